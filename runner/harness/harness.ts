@@ -1,0 +1,86 @@
+// What a job asks of a harness, and the one result that it gets back.
+import type * as z from 'zod';
+import type { Outcome } from '../../src/protocol/outcome.ts';
+import type { Bound, HarnessRecord, Usage } from '../../src/protocol/result.ts';
+import type { DirectorMode, HarnessName } from '../../src/protocol/vocabulary.ts';
+import type { Folders, Sandbox } from '../sandbox/sandbox.ts';
+import type { RunnerSettings } from '../settings.ts';
+
+export interface Limits {
+  timeoutMs: number;
+  silenceMs: number;
+  turns: number;
+  tokens: number;
+  usd: number;
+}
+
+/** Whether the work in the workspace stands: it has commits, and `verify` passes. */
+export type WorkCheck = { ok: true } | { ok: false; problem: string };
+
+export type Aim =
+  | {
+      kind: 'change';
+      /** For the goal's objective, which is far shorter than the prompt. */
+      issue: { repo: string; number: number; title: string };
+      verify: string | null;
+      /** Commits what is left uncommitted and runs `verify`. The managed loop feeds a problem back to the agent. */
+      check: () => Promise<WorkCheck>;
+    }
+  | {
+      kind: 'answer';
+      schema: z.ZodType;
+      /** False for triage, which reads strangers' text. A harness that cannot turn its tools off must refuse. */
+      tools: boolean;
+    };
+
+export interface Task {
+  harness: HarnessName;
+  model: string | null;
+  effort: string | null;
+  mode: DirectorMode;
+  /** Everything that the agent is told, the repository's AGENTS.md or CLAUDE.md included. */
+  prompt: string;
+  aim: Aim;
+  limits: Limits;
+  /** `SLUICE_REPO` and the like. */
+  env: Record<string, string>;
+  /** The session of a native goal that began in these folders. It is resumed, never replaced. */
+  resume: string | null;
+}
+
+export interface Surroundings {
+  sandbox: Sandbox;
+  folders: Folders;
+  settings: RunnerSettings;
+  /** Cancels the agent. */
+  signal: AbortSignal;
+  log: {
+    /** Progress for a person: what the agent says, and the tools that it runs. */
+    say: (text: string) => void;
+    /** One of the harness's own events, as it came. */
+    raw: (line: string) => void;
+  };
+  /** Totals so far for this job. */
+  onUsage: (usage: Usage) => void;
+  /** Called before a native goal's first model call. From then on there is no fallback. */
+  onGoal: (session: string) => void;
+}
+
+export type Ending =
+  /** Null if the agent stopped without one. The caller checks a `done` for itself. */
+  | { kind: 'outcome'; outcome: Outcome | null }
+  /** Valid against the aim's schema. */
+  | { kind: 'answer'; answer: unknown }
+  | { kind: 'bound'; bound: Bound }
+  /** The harness died, or answered malformed. */
+  | { kind: 'crashed'; reason: string }
+  /** The provider failed. */
+  | { kind: 'outage'; reason: string }
+  /** No job can run on this harness for now: a usage limit, a lapsed login, a refused `native` mode. */
+  | { kind: 'paused'; reason: string; until: number | null }
+  | { kind: 'cancelled' };
+
+export interface HarnessResult {
+  ending: Ending;
+  record: HarnessRecord;
+}

@@ -1,0 +1,266 @@
+// The HTTP API as one table. The Worker's routes, /openapi.json and the runner's client all derive from it.
+import * as z from 'zod';
+import { Advert, GoalHandle, Grant, Lease } from './job.ts';
+import { JobResult, Usage } from './result.ts';
+import { Config, RunOptions, ScopeName } from './settings.ts';
+import { DayView, EventView, IssueView, RunnerView, ScopeView, Story, TokenView } from './views.ts';
+import { IssueState, Lane } from './vocabulary.ts';
+
+export const BODY_LIMIT = 1024 * 1024;
+/** The most log text that one heartbeat or result carries for one job. */
+export const LOG_CHUNK = 32 * 1024;
+
+export interface Endpoint {
+  method: 'get' | 'post' | 'put' | 'delete';
+  /** `{name}` takes the input field of that name. The other fields travel as the query of a GET, else as JSON. */
+  path: string;
+  role: 'admin' | 'runner';
+  summary: string;
+  input: z.ZodObject;
+  output: z.ZodType;
+  status?: 202;
+}
+
+const Whole = z.coerce.number<number>().int().nonnegative();
+const Flag = z.union([z.boolean(), z.stringbool()]).default(false);
+const Nothing = z.object({});
+const InScope = z.object({ scope: ScopeName.optional() });
+const Named = z.object({ name: ScopeName });
+/** `12`, `owner/name#12`, a web address, or `id:7` for the ledger's own id. */
+const IssueName = z.string().max(500);
+const Issues = z.object({ issues: z.array(IssueName).min(1).max(10) });
+const Acted = z.object({ issues: z.array(IssueView.extend({ changed: z.boolean() })) });
+const Held = z.object({ job: Whole, token: z.uuid() });
+/** `offset` is where `text` begins in the runner's log file, in bytes. */
+const LogChunk = z.object({ offset: z.int().nonnegative(), text: z.string().max(LOG_CHUNK) });
+
+export const endpoints = {
+  applyConfig: {
+    method: 'put',
+    path: '/v1/config',
+    role: 'admin',
+    summary: 'Replace the scopes. Those left out keep their history and get no more work',
+    input: z.object({ config: Config, run: RunOptions.optional() }),
+    output: z.object({ scopes: z.array(z.string()) }),
+  },
+  kick: {
+    method: 'post',
+    path: '/v1/scopes/{name}/kick',
+    role: 'admin',
+    summary: 'Refresh a scope now',
+    input: Named,
+    output: Nothing,
+    status: 202,
+  },
+  stop: {
+    method: 'post',
+    path: '/v1/scopes/{name}/stop',
+    role: 'admin',
+    summary: 'Let running stages finish, and start no more',
+    input: Named,
+    output: Nothing,
+  },
+  resume: {
+    method: 'post',
+    path: '/v1/scopes/{name}/resume',
+    role: 'admin',
+    summary: 'Start work again in a stopped scope and its paused repositories',
+    input: Named,
+    output: Nothing,
+  },
+  status: {
+    method: 'get',
+    path: '/v1/status',
+    role: 'admin',
+    summary: 'Totals, running agents, spend and problems for each scope',
+    input: InScope,
+    output: z.object({ scopes: z.array(ScopeView), lastEvent: z.int() }),
+  },
+  issues: {
+    method: 'get',
+    path: '/v1/issues',
+    role: 'admin',
+    summary: 'Open issues in rank order, or issues by when they last changed state',
+    input: InScope.extend({
+      lane: Lane.optional(),
+      state: IssueState.optional(),
+      repo: z.string().max(200).optional(),
+      /** `recent` lists only issues that the workflow has touched, closed ones included. */
+      order: z.enum(['rank', 'recent']).default('rank'),
+      /** Only issues with a job that awaits a runner: what a dry run would dispatch. */
+      ready: Flag,
+      limit: Whole.min(1).max(1000).default(50),
+      offset: Whole.default(0),
+    }),
+    output: z.object({ issues: z.array(IssueView), more: z.boolean() }),
+  },
+  story: {
+    method: 'get',
+    path: '/v1/story',
+    role: 'admin',
+    summary: "One issue's state, verdicts, jobs and events",
+    input: z.object({ issue: IssueName }),
+    output: Story,
+  },
+  log: {
+    method: 'get',
+    path: '/v1/jobs/{job}/log',
+    role: 'admin',
+    summary: "A job's output. Pass `next` back as `from` to read on; `ended` says that no more will come",
+    input: z.object({ job: Whole, from: Whole.default(0) }),
+    output: z.object({ text: z.string(), next: z.int(), ended: z.boolean() }),
+  },
+  events: {
+    method: 'get',
+    path: '/v1/events',
+    role: 'admin',
+    summary: 'The audit log, oldest first. With `exits`, one row per stage exit',
+    input: InScope.extend({ after: Whole.default(0), exits: Flag, limit: Whole.min(1).max(1000).default(200) }),
+    output: z.object({ events: z.array(EventView) }),
+  },
+  days: {
+    method: 'get',
+    path: '/v1/days',
+    role: 'admin',
+    summary: 'Spend, finished issues and backlog for each of the last 30 days',
+    input: InScope,
+    output: z.object({ days: z.array(DayView) }),
+  },
+  retry: {
+    method: 'post',
+    path: '/v1/retry',
+    role: 'admin',
+    summary: 'Queue parked issues again',
+    input: Issues.extend({ guidance: z.string().max(8000).optional(), fresh: z.boolean().default(false) }),
+    output: Acted,
+  },
+  cancel: {
+    method: 'post',
+    path: '/v1/cancel',
+    role: 'admin',
+    summary: 'End the work on issues and park them as blocked',
+    input: Issues,
+    output: Acted,
+  },
+  approve: {
+    method: 'post',
+    path: '/v1/approve',
+    role: 'admin',
+    summary: "Approve a stranger's issue as it stands, or a change to protected paths",
+    input: Issues,
+    output: Acted,
+  },
+  runners: {
+    method: 'get',
+    path: '/v1/runners',
+    role: 'admin',
+    summary: 'The runners that have called',
+    input: Nothing,
+    output: z.object({ runners: z.array(RunnerView) }),
+  },
+  tokens: {
+    method: 'get',
+    path: '/v1/tokens',
+    role: 'admin',
+    summary: 'The names of the runner tokens',
+    input: Nothing,
+    output: z.object({ tokens: z.array(TokenView) }),
+  },
+  createToken: {
+    method: 'post',
+    path: '/v1/tokens',
+    role: 'admin',
+    summary: 'Make a runner token. It is shown once. With `replace`, one of the same name stops working',
+    input: Named.extend({ replace: z.boolean().default(false) }),
+    output: z.object({ token: z.string() }),
+  },
+  revokeToken: {
+    method: 'delete',
+    path: '/v1/tokens/{name}',
+    role: 'admin',
+    summary: 'Revoke a runner token',
+    input: Named,
+    output: Nothing,
+  },
+
+  claim: {
+    method: 'post',
+    path: '/v1/runner/claim',
+    role: 'runner',
+    summary: 'Lease the best ready job. Repeating a token returns the same job',
+    input: z.object({
+      runner: Advert,
+      /** Becomes the lease's token. */
+      token: z.uuid(),
+      /** Every job that the runner has. Unstarted leases of its that are not listed go back. */
+      holding: z.array(z.int()).max(2000),
+      /** `now`: a slot is free. `next`: to prepare ahead. `better`: only a job that outranks one it has prepared. */
+      want: z.enum(['now', 'next', 'better']),
+    }),
+    output: z.object({ lease: Lease.nullable() }),
+  },
+  heartbeat: {
+    method: 'post',
+    path: '/v1/runner/heartbeat',
+    role: 'runner',
+    summary: 'Extend leases, send progress, and learn which jobs to end',
+    input: z.object({
+      runner: Advert,
+      jobs: z
+        .array(Held.extend({ usage: Usage.optional(), goal: GoalHandle.optional(), log: LogChunk.optional() }))
+        .max(2000),
+    }),
+    /** A `cancelled` job still owes a result; a `void` lease can write nothing more. */
+    output: z.object({ cancelled: z.array(z.int()), void: z.array(z.int()) }),
+  },
+  start: {
+    method: 'post',
+    path: '/v1/jobs/{job}/start',
+    role: 'runner',
+    summary: 'Take a slot. Checks the cap, a stop and the budgets',
+    /** `behind` counts this runner's better jobs in the scope that are still being prepared. */
+    input: Held.extend({ behind: z.int().nonnegative().default(0) }),
+    output: z.object({ grant: Grant.nullable() }),
+  },
+  finish: {
+    method: 'post',
+    path: '/v1/jobs/{job}/finish',
+    role: 'runner',
+    summary: 'Give the slot back and confirm the lease. Called when the agent ends, and again just before a push',
+    input: Held.extend({ usage: Usage.optional() }),
+    output: z.object({ cancelled: z.boolean() }),
+  },
+  report: {
+    method: 'post',
+    path: '/v1/jobs/{job}/result',
+    role: 'runner',
+    summary: "Hand in a job's result. Safe to repeat",
+    input: Held.extend({ result: JobResult, log: LogChunk.optional() }),
+    output: Nothing,
+  },
+  giveBack: {
+    method: 'post',
+    path: '/v1/jobs/{job}/give-back',
+    role: 'runner',
+    summary: 'Return a job that has not started',
+    input: Held,
+    output: Nothing,
+  },
+  gitToken: {
+    method: 'post',
+    path: '/v1/jobs/{job}/git-token',
+    role: 'runner',
+    summary: "A short-lived token for the job's repository, if a GitHub App can make one",
+    input: Held,
+    output: z.object({ token: z.string().nullable(), expiresAt: z.int().nullable() }),
+  },
+} as const satisfies Record<string, Endpoint>;
+
+export type Operation = keyof typeof endpoints;
+export type Request<Name extends Operation> = z.input<(typeof endpoints)[Name]['input']>;
+export type Input<Name extends Operation> = z.output<(typeof endpoints)[Name]['input']>;
+export type Output<Name extends Operation> = z.output<(typeof endpoints)[Name]['output']>;
+
+/** A WebSocket for runners. Each message is `work` (claim and start) or `check` (send a heartbeat now). */
+export const DOORBELL_PATH = '/v1/runner/doorbell';
+export type Ring = 'work' | 'check';

@@ -1,0 +1,91 @@
+// What a runner tells the Worker when a job ends.
+import * as z from 'zod';
+import { GoalHandle } from './job.ts';
+import { Outcome } from './outcome.ts';
+import { clip } from './text.ts';
+import { HarnessName, Sha } from './vocabulary.ts';
+
+/** Cut rather than refused: a long message must never cost a result. */
+const text = (limit: number) => z.string().overwrite((value) => clip(value, limit));
+
+export const Usage = z.object({
+  tokens: z.int().nonnegative(),
+  /** Null where the harness does not say. */
+  costUsd: z.number().nonnegative().nullable(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const Bound = z.enum(['time', 'silence', 'turns', 'tokens', 'money', 'progress']);
+export type Bound = z.infer<typeof Bound>;
+
+/** The one record that every harness leaves, whatever its mode. */
+export const HarnessRecord = Usage.extend({
+  harness: HarnessName,
+  model: text(200).nullable(),
+  mode: z.enum(['native', 'managed']),
+  modeReason: text(500),
+  session: text(200).nullable(),
+  objective: text(8000).nullable(),
+  nativeStatus: text(100).nullable(),
+  terminalReason: text(1000),
+  turns: z.int().nonnegative(),
+  /** The id of the last completed turn, where the harness has one. */
+  lastTurn: text(200).nullable(),
+  evaluatorReasons: z.array(text(1000)).overwrite((reasons) => reasons.slice(-20)),
+  tokenBudget: z.int(),
+  /** The dollars are what the tokens would have cost; a subscription paid for them. */
+  costIsEstimate: z.boolean(),
+  elapsedMs: z.int().nonnegative(),
+});
+export type HarnessRecord = z.infer<typeof HarnessRecord>;
+
+/** The commits that a writing stage left. */
+export const Change = z.object({
+  head: Sha,
+  /** `kept` commits are only in the runner's mirror. */
+  fate: z.enum(['pushed', 'kept']),
+  /** Protected paths that they touch. If any, they were kept. */
+  protectedPaths: z.array(text(500)).overwrite((paths) => paths.slice(0, 50)),
+});
+export type Change = z.infer<typeof Change>;
+
+/** The runner's own run of QA's proof. */
+export const Proof = z.object({ passesOnHead: z.boolean(), failsOnBase: z.boolean(), output: text(8000) });
+export type Proof = z.infer<typeof Proof>;
+
+const Common = z.object({
+  record: HarnessRecord.nullable().default(null),
+  /** Set once a native goal has begun. */
+  goal: GoalHandle.nullable().default(null),
+});
+
+export const Answered = Common.extend({
+  kind: z.literal('answered'),
+  /** The commit that the agent was given. */
+  checkedOut: Sha.nullable(),
+  /** A writing stage's outcome, or why a JSON stage could not run; null if the agent gave none. */
+  outcome: Outcome.nullable().default(null),
+  /** A JSON stage's answer, which the workflow validates. */
+  answer: z.unknown().default(null),
+  bound: Bound.nullable().default(null),
+  change: Change.nullable().default(null),
+  verify: z.enum(['passed', 'failed', 'none']).default('none'),
+  proof: Proof.nullable().default(null),
+  pullTemplate: text(20_000).nullable().default(null),
+});
+export type Answered = z.infer<typeof Answered>;
+
+export const JobResult = z.discriminatedUnion('kind', [
+  Answered,
+  /** Costs an attempt. */
+  Common.extend({ kind: z.literal('crashed'), reason: text(2000) }),
+  /** Costs nothing. `harness` and `interrupted` may run again at once, on a runner that is able; the others back off. */
+  Common.extend({
+    kind: z.literal('unavailable'),
+    cause: z.enum(['harness', 'provider', 'setup', 'git', 'runner', 'interrupted']),
+    reason: text(2000),
+  }),
+  /** Its runner vanished, or its machine restarted under it. */
+  Common.extend({ kind: z.literal('lost') }),
+]);
+export type JobResult = z.infer<typeof JobResult>;

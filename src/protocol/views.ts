@@ -1,0 +1,145 @@
+// What people and their tools read. Times are milliseconds since the epoch.
+import * as z from 'zod';
+import { Advert } from './job.ts';
+import { HarnessRecord } from './result.ts';
+import { Gate, HarnessName, IssueState, Lane, Stage, Tier } from './vocabulary.ts';
+
+export const IssueView = z.object({
+  id: z.int(),
+  scope: z.string(),
+  /** `owner/name` */
+  repo: z.string(),
+  number: z.int(),
+  title: z.string(),
+  url: z.string(),
+  open: z.boolean(),
+  lane: Lane,
+  tier: Tier.nullable(),
+  state: IssueState,
+  stage: Stage.nullable(),
+  /** Why it is in this state, and what to do next. */
+  reason: z.string(),
+  /** Why it has its place in the order. */
+  rank: z.string(),
+  needsApproval: z.boolean(),
+  pr: z.int().nullable(),
+  prUrl: z.string().nullable(),
+  merged: z.boolean(),
+  costUsd: z.number(),
+  changedAt: z.int(),
+});
+export type IssueView = z.infer<typeof IssueView>;
+
+export const JobState = z.enum(['admitted', 'ready', 'leased', 'running', 'finishing', 'ended']);
+export type JobState = z.infer<typeof JobState>;
+
+export const JobView = z.object({
+  id: z.int(),
+  repo: z.string(),
+  /** Null for triage. */
+  issueId: z.int().nullable(),
+  number: z.int().nullable(),
+  title: z.string(),
+  stage: Stage,
+  harness: HarnessName,
+  state: JobState,
+  runner: z.string().nullable(),
+  startedAt: z.int().nullable(),
+  endedAt: z.int().nullable(),
+  result: z.enum(['answered', 'crashed', 'unavailable', 'lost', 'withdrawn']).nullable(),
+  costUsd: z.number(),
+  tokens: z.int(),
+  record: HarnessRecord.nullable(),
+});
+export type JobView = z.infer<typeof JobView>;
+
+/** One row of the audit log. Those with a `decision` are stage exits. */
+export const EventView = z.object({
+  id: z.int(),
+  at: z.int(),
+  runId: z.string().nullable(),
+  issueId: z.int(),
+  repo: z.string(),
+  number: z.int(),
+  title: z.string(),
+  url: z.string(),
+  kind: z.string(),
+  /** The issue's state after the event. */
+  state: IssueState,
+  stage: Stage.nullable(),
+  decision: z.string().nullable(),
+  reason: z.string(),
+  harness: HarnessName.nullable(),
+  model: z.string().nullable(),
+  pr: z.int().nullable(),
+  prUrl: z.string().nullable(),
+  ci: z.string().nullable(),
+  durationMs: z.int().nullable(),
+});
+export type EventView = z.infer<typeof EventView>;
+
+export const GateView = z.object({
+  gate: Gate,
+  sha: z.string(),
+  verdict: z.enum(['approve', 'reject']),
+  note: z.string(),
+  costUsd: z.number(),
+});
+export type GateView = z.infer<typeof GateView>;
+
+export const Story = z.object({
+  issue: IssueView,
+  branch: z.string().nullable(),
+  head: z.string().nullable(),
+  gates: z.array(GateView),
+  jobs: z.array(JobView),
+  events: z.array(EventView),
+});
+export type Story = z.infer<typeof Story>;
+
+export const Problem = z.object({
+  /** `setup` needs a person: a bad token, an unknown repository. `outage` is retried. `paused` needs `sluice resume`. */
+  kind: z.enum(['setup', 'outage', 'paused']),
+  message: z.string(),
+});
+export type Problem = z.infer<typeof Problem>;
+
+export const ScopeView = z.object({
+  name: z.string(),
+  repos: z.int(),
+  run: z.object({ id: z.string(), startedAt: z.int(), completedAt: z.int().nullable() }),
+  stopped: z.boolean(),
+  /** Refreshes begun since the config was applied. */
+  cycles: z.int(),
+  /** A refresh has repositories left to read. */
+  syncing: z.boolean(),
+  /** Something will still happen without a person: a job, a write, a check that is running. */
+  busy: z.boolean(),
+  /** Why queued issues do not start: a limit, a budget, no able runner. */
+  held: z.array(z.object({ by: z.enum(['limit', 'open-prs', 'budget', 'runner']), message: z.string() })),
+  problems: z.array(Problem),
+  /** Open issues by state. Closed ones that Sluice finished count as done. */
+  states: z.record(IssueState, z.int()),
+  lanes: z.record(Lane, z.int()),
+  maxParallel: z.int(),
+  /** Jobs that are running or finishing. */
+  running: z.array(JobView),
+  today: z.object({ usd: z.number(), tokens: z.int(), budgetUsd: z.number(), tokenBudget: z.int() }),
+});
+export type ScopeView = z.infer<typeof ScopeView>;
+
+export const RunnerView = Advert.extend({ name: z.string(), seenAt: z.int(), online: z.boolean(), jobs: z.int() });
+export type RunnerView = z.infer<typeof RunnerView>;
+
+export const TokenView = z.object({ name: z.string(), createdAt: z.int() });
+
+/** One scope's UTC day. `backlog` is the headless issues not yet finished at its last refresh. */
+export const DayView = z.object({
+  scope: z.string(),
+  day: z.string(),
+  usd: z.number(),
+  tokens: z.int(),
+  done: z.int(),
+  backlog: z.int(),
+});
+export type DayView = z.infer<typeof DayView>;
