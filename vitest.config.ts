@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import { cloudflareTest, readD1Migrations } from '@cloudflare/vitest-plugin';
+import { configDefaults, defineConfig, type Plugin } from 'vitest/config';
+import { TEXT_SUFFIXES } from './scripts/bundles.js';
+
+process.env.WRANGLER_SEND_METRICS = 'false';
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = 'false';
+// A developer's own secrets stay out of the Worker under test.
+process.env.CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV = 'false';
+
+const MINUTE = 60_000;
+const WORKER_TESTS = 'test/**/*.worker.test.ts';
+const PACKAGE_TESTS = 'test/package/*.test.ts';
+const exclude = [...configDefaults.exclude, 'test/vendors/**'];
+
+const textImports: Plugin = {
+  name: 'text-imports',
+  enforce: 'pre',
+  async resolveId(source, importer) {
+    if (!TEXT_SUFFIXES.some((suffix) => source.endsWith(suffix))) return null;
+    return this.resolve(`${source}?raw`, importer);
+  },
+};
+
+const insideWorkerd = cloudflareTest(async () => ({
+  wrangler: { configPath: join(import.meta.dirname, 'wrangler.toml') },
+  miniflare: { bindings: { MIGRATIONS: await readD1Migrations(join(import.meta.dirname, 'migrations')) } },
+}));
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      {
+        plugins: [textImports, insideWorkerd],
+        test: {
+          name: 'worker',
+          // Otherwise vitest empties every style sheet.
+          css: true,
+          include: [WORKER_TESTS],
+          exclude,
+          testTimeout: MINUTE,
+          hookTimeout: MINUTE,
+        },
+      },
+      {
+        plugins: [textImports],
+        test: {
+          name: 'node',
+          css: true,
+          include: ['test/**/*.test.ts'],
+          exclude: [...exclude, WORKER_TESTS, PACKAGE_TESTS],
+          globalSetup: 'scripts/test-setup.js',
+          testTimeout: 2 * MINUTE,
+          hookTimeout: 2 * MINUTE,
+          expect: { poll: { timeout: MINUTE } },
+        },
+      },
+      {
+        plugins: [textImports],
+        test: { name: 'package', include: [PACKAGE_TESTS], testTimeout: 10 * MINUTE, hookTimeout: 10 * MINUTE },
+      },
+    ],
+  },
+});
