@@ -1,0 +1,42 @@
+// Runs one task on its harness, and turns whatever happens into one result.
+import { HarnessRecord } from '../../src/protocol/result.ts';
+import { clip, messageOf } from '../../src/protocol/text.ts';
+import { runCommand } from './command/run.ts';
+import type { Ending, HarnessResult, Surroundings, Task } from './harness.ts';
+import { nativeRefused, needsCommand, noGoals, paused, toolsStayOn } from './refusals.ts';
+import { Halt, type Run, Watch } from './watch.ts';
+
+export async function runHarness(task: Task, surroundings: Surroundings): Promise<HarnessResult> {
+  const started = performance.now();
+  const watch = new Watch(task, surroundings);
+  const ending = await dispatch({ ...surroundings, task, watch }).catch((error: unknown): Ending =>
+    error instanceof Halt ? error.ending : { kind: 'crashed', reason: clip(messageOf(error), 2000) },
+  );
+  watch.close();
+  const record = HarnessRecord.parse({
+    ...watch.record,
+    terminalReason: watch.record.terminalReason || reasonOf(ending),
+    elapsedMs: Math.round(performance.now() - started),
+  });
+  return { ending, record };
+}
+
+async function dispatch(run: Run): Promise<Ending> {
+  const { task, settings, watch } = run;
+  watch.signal.throwIfAborted();
+  const toolless = task.aim.kind === 'answer' && !task.aim.tools;
+  if (toolless && settings.triage_command) return runCommand(settings.triage_command, run);
+  if (task.harness !== 'command') return paused(`the ${task.harness} harness is not available`);
+
+  if (toolless) return toolsStayOn(task.harness);
+  if (task.mode === 'native' && task.aim.kind === 'change') return paused(nativeRefused(noGoals(task.harness)));
+  return settings.agent_command ? runCommand(settings.agent_command, run) : paused(needsCommand(task.harness));
+}
+
+function reasonOf(ending: Ending): string {
+  if ('reason' in ending) return ending.reason;
+  if (ending.kind === 'bound')
+    return ending.bound === 'progress' ? 'no progress' : `reached the limit on ${ending.bound}`;
+  if (ending.kind === 'outcome') return ending.outcome ? `outcome: ${ending.outcome.status}` : 'no outcome line';
+  return ending.kind === 'answer' ? 'answered' : 'cancelled';
+}

@@ -1,0 +1,47 @@
+// Tells a usage limit or a lapsed login from other failures, by the words that providers use.
+import { DAY, millis } from '../../src/protocol/duration.ts';
+import { clip, oneLine } from '../../src/protocol/text.ts';
+import type { Ending } from './harness.ts';
+
+const USAGE_LIMIT =
+  /\b(?:hit|reached|exceeded) your (?:[\w-]+ ){0,2}(?:limit|quota)\b|\b(?:usage|session|weekly|\d+-hour)[ _]limit[ _](?:reached|exceeded)|insufficient_quota|\bquota exceeded|credit balance is too low|out of (?:extra usage|credits)/i;
+const LAPSED_LOGIN =
+  /\bnot logged in\b|please run \/login|invalid (?:x-)?api[ -]key|authentication[ _](?:error|failed|required)|token (?:has )?expired/i;
+
+export const isUsageLimit = (message: string): boolean => USAGE_LIMIT.test(message);
+
+export const isLapsedLogin = (message: string): boolean => LAPSED_LOGIN.test(message);
+
+export function usageLimit(message: string, until = resetTime(message, new Date())): Ending {
+  return { kind: 'paused', reason: `usage limit: ${brief(message)}`, until };
+}
+
+export function lapsedLogin(message: string, remedy: string): Ending {
+  return { kind: 'paused', reason: `the login was refused (${brief(message)}). ${remedy}`, until: null };
+}
+
+export const outage = (message: string): Ending => ({ kind: 'outage', reason: brief(message) });
+
+const brief = (message: string): string => clip(oneLine(message), 500);
+
+/** When a limit ends, if its message says so. A time of day is read in this machine's zone unless it says UTC. */
+export function resetTime(message: string, now: Date): number | null {
+  const [, epoch] = /\|(\d{10})\b/.exec(message) ?? [];
+  if (epoch) return Number(epoch) * 1000;
+
+  const [, span] = /(?:again|resets?) in ((?:\d+(?:\.\d+)? ?(?:ms|[dhms])[a-z]*[ ,]*)+)/i.exec(message) ?? [];
+  if (span) return now.getTime() + millis(span.replace(/(ms|[dhms])[a-z]*,?/gi, '$1')) || null;
+
+  const [, date, hour, minute = '00', half, utc] =
+    /(?:again at|resets?(?: at)?) (?:([a-z]{3} \d+)\w*,? (?:\d{4},? |at )?)?(\d+)(?::(\d\d))? ?([ap]m)( \(?UTC)?/i.exec(
+      message,
+    ) ?? [];
+  if (!hour) return null;
+  const on = (day: string): number => Date.parse(`${day} ${hour}:${minute} ${half}${utc ? ' UTC' : ''}`);
+  const candidates = date
+    ? [0, 1].map((years) => on(`${date} ${now.getFullYear() + years}`))
+    : [-1, 0, 1, 2].map((days) => on(new Date(now.getTime() + days * DAY).toDateString()));
+  // Messages round down to the minute, so a time that has only just passed is not tomorrow's.
+  const reset = candidates.find((time) => time > now.getTime() - 60_000);
+  return reset !== undefined && reset - now.getTime() < 32 * DAY ? reset : null;
+}
