@@ -1,0 +1,146 @@
+// A scripted model on loopback. The same script drives Claude Code, Codex and goose, natively or managed:
+//
+//   const model = await startModel([{ run: 'echo hi > a && git add a && git commit -m a' }, { finish: DONE }]);
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text as readText } from 'node:stream/consumers';
+import { type Content, sendAnthropic, sendJson, sendOpenAi, type Tokens } from './model-wire.ts';
+
+export const DONE = 'WARD-OUTCOME: done - Fixed it.\n\nIt went as planned.';
+
+/** What each reply costs, unless its step says otherwise. */
+export const TOKENS: Tokens = { input: 100, output: 20, cached: 0 };
+
+export type Step = { tokens?: Partial<Tokens>; after?: () => Promise<unknown> } & (
+  | /** Runs a shell command. */ { run: string }
+  | /** Ends the turn. A native goal stays open. */ { say: string }
+  | /** Ends the turn and any native goal. */ { finish: string }
+  | /** Gives a JSON answer, the way that the harness takes one. */ { answer: unknown }
+  | /** Calls one of the harness's own tools. */ { tool: string; input: unknown }
+  | { status: number; error: Record<string, unknown>; headers?: Record<string, string> }
+  | { hang: true }
+);
+
+/** Each conversation plays its steps in order, then repeats the last. A function picks them by the first request. */
+export type Script = Step[] | ((first: ModelRequest) => Step[]);
+
+export interface ModelRequest {
+  /** `evaluator` is Claude Code judging its goal; `side` is a title or the like. Neither uses up a step. */
+  kind: 'agent' | 'evaluator' | 'side';
+  conversation: string;
+  headers: IncomingHttpHeaders;
+  body: Record<string, any>;
+  /** The whole body as text, to search in. */
+  text: string;
+  tools: { name: string; namespace?: string }[];
+}
+
+export interface Model {
+  url: string;
+  requests: ModelRequest[];
+  /** The agents' own requests. */
+  calls(): ModelRequest[];
+  /** Replaces the script, from its start, for new and old conversations alike. */
+  play(script: Script): void;
+  /** Replies that Claude Code's evaluator gives next. With none left, it says whether the last step was `finish`. */
+  verdicts: Step[];
+  close(): Promise<void>;
+}
+
+export async function startModel(script: Script = [{ finish: DONE }]): Promise<Model> {
+  const conversations = new Map<string, { steps: Step[]; played: number; last?: Step; closedGoal?: boolean }>();
+
+  function stepFor(request: ModelRequest): Step {
+    if (request.kind === 'side') return { say: 'A title' };
+    const known = conversations.get(request.conversation);
+    if (request.kind === 'evaluator') {
+      const ok = known?.last !== undefined && 'finish' in known.last;
+      return model.verdicts.shift() ?? { answer: { ok, reason: ok ? 'It is finished.' : 'There is work left.' } };
+    }
+    const state = known ?? { steps: typeof script === 'function' ? script(request) : script, played: 0 };
+    conversations.set(request.conversation, state);
+    const step = state.steps[Math.min(state.played, state.steps.length - 1)]!;
+    if ('finish' in step && !state.closedGoal && hasCodexGoal(request)) {
+      state.closedGoal = true;
+      return { tool: 'update_goal', input: { status: 'complete' } };
+    }
+    Object.assign(state, { played: state.played + 1, last: step, closedGoal: false });
+    return step;
+  }
+
+  async function reply(path: string, request: ModelRequest, response: ServerResponse) {
+    model.requests.push(request);
+    const step = stepFor(request);
+    await step.after?.();
+    if ('hang' in step) return;
+    if ('status' in step) return sendJson(response, step.status, { type: 'error', error: step.error }, step.headers);
+    const [content, tokens] = [contentOf(step, request), { ...TOKENS, ...step.tokens }];
+    if (path.endsWith('/responses')) sendOpenAi(response, content, tokens);
+    else sendAnthropic(response, content, tokens, { model: request.body.model, stream: request.body.stream });
+  }
+
+  const server = createServer((incoming, response) => {
+    const path = new URL(incoming.url!, 'http://model').pathname;
+    if (incoming.method !== 'POST' || !/\/(responses|messages)$/.test(path)) return sendJson(response, 404, {});
+    readText(incoming)
+      .then((text) => reply(path, requestOf(incoming.headers, text), response))
+      .catch((error) => sendJson(response, 400, { error: { message: String(error) } }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  const model: Model = {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests: [],
+    verdicts: [],
+    calls: () => model.requests.filter((request) => request.kind === 'agent'),
+    play(next) {
+      script = next;
+      conversations.clear();
+    },
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+  return model;
+}
+
+function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
+  const body = JSON.parse(text);
+  const tools = (body.tools ?? []).flatMap(
+    (tool) => tool.tools?.map(({ name }) => ({ name, namespace: tool.name })) ?? { name: tool.name ?? tool.type },
+  );
+  const isSide = body.messages && tools.length === 0;
+  return {
+    kind: !isSide ? 'agent' : body.output_config?.format?.schema?.properties?.ok ? 'evaluator' : 'side',
+    conversation: String(headers['x-claude-code-session-id'] ?? body.prompt_cache_key ?? headers['agent-session-id']),
+    headers,
+    body,
+    text,
+    tools,
+  };
+}
+
+const hasCodexGoal = ({ tools, text }: ModelRequest) =>
+  tools.some(({ name }) => name === 'update_goal') && text.includes('<objective>');
+
+function contentOf(step: Exclude<Step, { hang: true } | { status: number }>, { tools }: ModelRequest): Content {
+  const offered = (pattern: RegExp) => tools.find(({ name }) => pattern.test(name));
+  const call = (tool: string, input: unknown) => ({
+    tool,
+    input,
+    namespace: tools.find(({ name }) => name === tool)?.namespace,
+  });
+  if ('tool' in step) return call(step.tool, step.input);
+  if ('run' in step) {
+    const shell = offered(/^(bash|exec_command|(developer__)?shell)$/i)?.name ?? 'Bash';
+    return call(shell, shell === 'exec_command' ? { cmd: step.run } : { command: step.run });
+  }
+  if ('answer' in step) {
+    return offered(/^StructuredOutput$/)
+      ? call('StructuredOutput', step.answer)
+      : { text: JSON.stringify(step.answer) };
+  }
+  return { text: 'say' in step ? step.say : step.finish };
+}
