@@ -1,0 +1,32 @@
+// The columns of no-github-backlog's backlog.csv, so that tools written for it keep working.
+import { stringify } from 'csv-stringify/sync';
+import { SECOND } from '../../src/protocol/duration.ts';
+import type { EventView } from '../../src/protocol/views.ts';
+import { inertLine, issueName } from './terminal/text.ts';
+
+const COLUMNS: Record<string, (event: EventView) => string | number | null> = {
+  date: (event) => new Date(event.at).toISOString(),
+  run_id: (event) => event.runId,
+  issue: issueName,
+  issue_title: (event) => event.title,
+  issue_url: (event) => event.url,
+  stage: (event) => event.stage,
+  decision: (event) => event.decision,
+  reasoning: (event) => event.reason,
+  subagent_type: (event) => event.harness,
+  model: (event) => event.model,
+  // Each agent stage has one prompt, named after it.
+  prompt_template: (event) => event.harness && event.stage,
+  pr_number: (event) => event.pr,
+  pr_url: (event) => event.prUrl,
+  ci_status: (event) => event.ci,
+  duration_s: (event) => (event.durationMs === null ? null : Math.round(event.durationMs / SECOND)),
+};
+
+export const CSV_HEADER = `${Object.keys(COLUMNS).join('|')}\n`;
+
+/** One line for each event. No cell can add a line or a column, or be taken for a formula. */
+export function csvRows(events: EventView[]): string {
+  const rows = events.map((event) => Object.values(COLUMNS).map((cell) => cell(event)));
+  return stringify(rows, { delimiter: '|', escape_formulas: true, cast: { string: inertLine } });
+}

@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { counted } from '../../../src/protocol/text.ts';
+import { tokensFor } from '../../config/credentials.ts';
+import { CONFIG_NAME } from '../../config/file.ts';
+import { readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
+import { examples, optionsOf } from '../command.ts';
+import { present, say } from '../terminal/output.ts';
+import { NOTHING_RUNS, withWorker } from '../worker.ts';
+
+export function define(command: Command): void {
+  command
+    .description(`${command.summary()}. Scopes that the file leaves out keep their history and get no more work.`)
+    .option('--dry-run', 'Only check the file; with --json, print it with every default filled in');
+  examples(command, {
+    'sluice apply --dry-run': 'Check sluice.toml',
+    'SLUICE_URL=https://sluice.example.com SLUICE_ADMIN_TOKEN=... sluice apply': "Change a deployed Worker's scopes",
+  });
+  command.action(async () => {
+    const options = optionsOf(command);
+    // Named even when it is the default: in a folder without the file, every scope would be removed.
+    const sources = await readSources({ config: options.config ?? CONFIG_NAME });
+    const names = scopeNames(sources);
+    const config = resolveConfig(sources, names);
+    const listed = `${counted(names.length, 'scope')}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
+    if (options.dryRun) return present(options, config, () => [`The config is valid, with ${listed}.`]);
+    return withWorker(
+      options,
+      async ({ client, passive }) => {
+        const applied = await client('applyConfig', { config });
+        if (passive) say(NOTHING_RUNS);
+        await present(options, applied, () => [`Applied ${listed}.`]);
+      },
+      { tokens: () => tokensFor(config, process.env) },
+    );
+  });
+}

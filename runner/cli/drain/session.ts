@@ -1,0 +1,137 @@
+// `drain` and `run` from start to end: the embedded Worker and a runner in one process.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { maxParallel, stagePlan, stagesOf } from '../../../src/protocol/stages.ts';
+import { counted, sameName } from '../../../src/protocol/text.ts';
+import type { EventView } from '../../../src/protocol/views.ts';
+import { type Client, connect } from '../../client.ts';
+import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentials.ts';
+import { stateDirOf } from '../../config/state-dir.ts';
+import { openRunner, type Runner } from '../../daemon/runner.ts';
+import { copyLedger } from '../../embedded/ledger.ts';
+import { startEmbedded } from '../../embedded/start.ts';
+import { EXIT, Failure } from '../../failure.ts';
+import type { Options } from '../command.ts';
+import { present } from '../terminal/output.ts';
+import { dollars, grouped, issueName } from '../terminal/text.ts';
+import { exitCodeOf } from './decisions.ts';
+import { gatherPreview, gatherReport, requireOpenIssues } from './gather.ts';
+import type { Plan } from './plan.ts';
+import { Progress } from './progress.ts';
+import { previewJson, previewLines, reportJson, summaryLines } from './summary.ts';
+import { Supervisor } from './supervisor.ts';
+import { Watcher } from './watcher.ts';
+
+const RUNNER_NAME = 'local';
+
+interface Session {
+  url: string;
+  client: Client;
+  progress: Progress;
+  watcher: Watcher;
+  supervisor: Supervisor;
+}
+
+export async function carryOut(plan: Plan, options: Options): Promise<void> {
+  const tokens = await tokensFor(plan.config, process.env);
+  await (plan.run.dryRun ? preview : drain)(plan, tokens, options);
+}
+
+async function drain(plan: Plan, tokens: Secrets, options: Options): Promise<void> {
+  const stateDir = stateDirOf(options.stateDir);
+  const since = Date.now();
+  const closing = await inSession(plan, stateDir, tokens, async ({ url, client, progress, watcher, supervisor }) => {
+    const runner = await localRunner(plan, stateDir, tokens, progress);
+    await client('applyConfig', { config: plan.config, run: plan.run });
+    progress.say(`${opening(plan)}\nDashboard: ${url}`);
+
+    let ending = await supervisor.firstRefresh();
+    const began = ending === null;
+    if (ending === null) {
+      await requireOpenIssues(client, plan);
+      const { token } = await client('createToken', { name: RUNNER_NAME, replace: true });
+      ending = await supervisor.work(runner, { url, token });
+    }
+    const view = began ? await supervisor.settle(ending) : await watcher.look();
+    const report = await gatherReport(client, plan, since);
+    return { ending, began, view, report, sawWork: watcher.sawWork, named: plan.run.only !== null };
+  });
+  process.exitCode = exitCodeOf(closing);
+  await present(options, reportJson(closing.report), (screen) => summaryLines(closing, screen));
+}
+
+/** A dry run is the real Worker at work on a copy of the ledger, with no runner. */
+async function preview(plan: Plan, tokens: Secrets, options: Options): Promise<void> {
+  const scratch = await mkdtemp(join(tmpdir(), 'sluice-dry-run-'));
+  try {
+    await copyLedger(stateDirOf(options.stateDir), scratch);
+    const { found, view } = await inSession(plan, scratch, tokens, async ({ client, watcher, supervisor }) => {
+      await client('applyConfig', { config: plan.config, run: plan.run });
+      if (await supervisor.firstRefresh()) throw new Failure('Stopped before the backlog was read.', EXIT.workLeft);
+      await requireOpenIssues(client, plan);
+      return { found: await gatherPreview(client, plan), view: await watcher.look() };
+    });
+    await present(options, previewJson(found), (screen) => previewLines(found, view, screen));
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function inSession<Result>(
+  plan: Plan,
+  stateDir: string,
+  tokens: Secrets,
+  body: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  // A dry run must not notify anyone of what only happened in the copy.
+  const env = { ...process.env, ...(plan.run.dryRun && { SLUICE_NOTIFY_URL: '' }) };
+  const worker = await startEmbedded({ stateDir, secrets: { ...tokens, ...workerSecretsIn(env) } });
+  const progress = new Progress();
+  try {
+    const client = connect({ url: worker.url, token: worker.adminToken });
+    const watcher = new Watcher(client, progress, {
+      scope: plan.name,
+      after: (await client('status', {})).lastEvent,
+      tells: (event) => isNews(plan, event),
+      transcribes: plan.run.only !== null,
+    });
+    const supervisor = new Supervisor(plan, client, watcher, progress);
+    return await body({ url: worker.url, client, progress, watcher, supervisor });
+  } finally {
+    progress.close();
+    await worker.close();
+  }
+}
+
+/** Sorting a backlog into its lanes is not progress: a first refresh would print a line for every issue. */
+function isNews({ run }: Plan, event: EventView): boolean {
+  if (run.dryRun) return false;
+  if (run.only) return run.only.some((issue) => sameName(issueName(issue), issueName(event)));
+  return event.stage !== null || event.decision !== null || !['queued', 'surfaced', 'skipped'].includes(event.state);
+}
+
+function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, progress: Progress): Promise<Runner> {
+  const { scope, runner: settings, config } = plan;
+  const harnesses = new Set(stagesOf(scope).map((stage) => stagePlan(scope, stage).harness));
+  return openRunner({
+    stateDir,
+    identity: RUNNER_NAME,
+    settings,
+    slots: settings.slots ?? maxParallel(scope),
+    owners: config.trusted_owners,
+    gitTokens,
+    required: [...harnesses].map((harness) => ({ harness, mode: scope.director_mode })),
+    say: progress.say,
+  });
+}
+
+function opening({ name, scope, run }: Plan): string {
+  const repos = scope.repos.length <= 3 ? scope.repos.join(', ') : `scope ${name}`;
+  const what = run.only ? `Working on ${counted(run.only.length, 'issue')}` : `Draining ${repos}`;
+  const day = `${dollars(scope.daily_budget_usd)} and ${grouped(scope.daily_token_budget)} tokens a day (UTC)`;
+  return [
+    `${what} with ${scope.harness}, ${maxParallel(scope)} at a time.`,
+    `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(scope.max_budget_usd)} a job.`,
+  ].join('\n');
+}

@@ -1,0 +1,57 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { SECOND } from '../../src/protocol/duration.ts';
+import { type Host, hostsOf } from '../../src/protocol/hosts.ts';
+import type { Config } from '../../src/protocol/settings.ts';
+import { Failure } from '../failure.ts';
+
+type Environment = NodeJS.ProcessEnv;
+/** Values by the name of their variable. */
+export type Secrets = Record<string, string>;
+
+const APP_VARIABLES = ['GITHUB_APP_ID', 'GITHUB_APP_PRIVATE_KEY'];
+const WORKER_VARIABLES = [...APP_VARIABLES, 'SLUICE_ADMIN_TOKEN', 'SLUICE_WEBHOOK_SECRET', 'SLUICE_NOTIFY_URL'];
+
+function pick(env: Environment, names: string[]): Secrets {
+  const entries = names.map((name): [string, string] => [name, env[name]?.trim() ?? '']);
+  return Object.fromEntries(entries.filter(([, value]) => value !== ''));
+}
+
+/** The forge tokens that the environment holds, under the usual names and those that `hosts` gives. */
+export function tokensIn(env: Environment, hosts: Config['hosts'] = {}): Secrets {
+  const named = Object.values(hosts).flatMap((host) => host.token_env ?? []);
+  const usual = { ...env, GITHUB_TOKEN: env.GITHUB_TOKEN?.trim() || env.GH_TOKEN };
+  return pick(usual, ['GITHUB_TOKEN', 'FORGEJO_TOKEN', ...named]);
+}
+
+/** What the Worker is given besides forge tokens. A runner never sees these. */
+export const workerSecretsIn = (env: Environment): Secrets => pick(env, WORKER_VARIABLES);
+
+/** The same as `tokensIn`, but every host of the config must end up with a token or an App. */
+export async function tokensFor(config: Config, env: Environment): Promise<Secrets> {
+  const tokens = tokensIn(env, config.hosts);
+  for (const host of hostsOf(config)) {
+    if (tokens[host.tokenVariable] || (host.forge === 'github' && hasApp(env))) continue;
+    const token = asksGh(host) ? await ghToken(host, env) : '';
+    if (!token) {
+      const orLogIn = asksGh(host) ? ', or log in with: gh auth login' : '.';
+      throw new Failure(`There is no token for ${host.origin}. Set ${host.tokenVariable}${orLogIn}`);
+    }
+    tokens[host.tokenVariable] = token;
+  }
+  return tokens;
+}
+
+function hasApp(env: Environment): boolean {
+  const missing = APP_VARIABLES.filter((name) => !env[name]?.trim());
+  if (missing.length === 1) throw new Failure(`A GitHub App also needs ${missing.join()}, which is not set.`);
+  return missing.length === 0;
+}
+
+const asksGh = (host: Host): boolean => host.forge === 'github' && !host.named;
+
+async function ghToken({ origin }: Host, env: Environment): Promise<string> {
+  const args = ['auth', 'token', '--hostname', new URL(origin).host];
+  const answer = await promisify(execFile)('gh', args, { env, timeout: 10 * SECOND }).catch(() => null);
+  return answer?.stdout.trim() ?? '';
+}

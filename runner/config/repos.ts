@@ -1,0 +1,18 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { formatRepoAddress, parseRepoAddress, type RepoAddress } from '../../src/protocol/address.ts';
+
+export const addressesOf = (repos: string[]): RepoAddress[] => repos.flatMap((repo) => parseRepoAddress(repo) ?? []);
+
+/** Each repository once, in its plainest spelling, which carries no credentials. */
+export function distinctRepos(repos: string[]): string[] {
+  const spellings = addressesOf(repos).map(formatRepoAddress);
+  return [...Map.groupBy(spellings, (repo) => repo.toLowerCase()).values()].flatMap((same) => same.slice(0, 1));
+}
+
+/** The repository that a folder's git origin names, if it is on a forge. */
+export async function gitOrigin(folder = '.'): Promise<string | null> {
+  const answer = await promisify(execFile)('git', ['remote', 'get-url', 'origin'], { cwd: folder }).catch(() => null);
+  // Without a colon it is a path, however much it looks like owner/name.
+  return answer?.stdout.includes(':') ? (distinctRepos([answer.stdout])[0] ?? null) : null;
+}
