@@ -1,0 +1,16 @@
+// No confinement: only the allow-listed environment, and processes that end with the job.
+import { Failure } from '../failure.ts';
+import { environment } from './environment.ts';
+import type { SandboxOptions } from './sandbox.ts';
+import type { Enclosure } from './session.ts';
+import { SUPERVISOR } from './supervisor.ts';
+import { managerVariables } from './toolchains.ts';
+
+export async function enclose({ settings, folders }: SandboxOptions): Promise<Enclosure> {
+  return {
+    command: [process.execPath, ...SUPERVISOR],
+    launchEnv: {},
+    env: { ...managerVariables(), ...environment(settings, folders, process.env) },
+    explain: (stderr) => new Failure(`Could not start the job's supervisor: ${stderr}`),
+  };
+}

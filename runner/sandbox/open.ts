@@ -1,0 +1,57 @@
+// The way in: opening a job's sandbox, checking that one can start here, and cleaning up after a crash.
+import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { Failure } from '../failure.ts';
+import type { RunnerSettings } from '../settings.ts';
+import { refuseTokens } from './environment.ts';
+import { inbox } from './notes.ts';
+import type { Sandbox, SandboxOptions } from './sandbox.ts';
+import { startSession } from './session.ts';
+
+export { reap } from './notes.ts';
+
+const KINDS = {
+  host: () => import('./host.ts'),
+  container: () => import('./container.ts'),
+  none: () => import('./none.ts'),
+};
+
+/** Throws a `Failure` with the remedy if the sandbox cannot start. */
+export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const { settings, folders, notes } = options;
+  refuseTokens(settings);
+  const needed = [folders.repo, folders.home, folders.tmp, inbox(notes)];
+  await Promise.all(needed.map((folder) => mkdir(folder, { recursive: true })));
+  const { enclose } = await KINDS[settings.sandbox]();
+  return startSession(options, await enclose(options));
+}
+
+/** Starts a real sandbox and works in it as a job would. */
+export async function checkSandbox(settings: RunnerSettings): Promise<void> {
+  const stateDir = await realpath(await mkdtemp(join(tmpdir(), 'sluice-check-')));
+  try {
+    const sandbox = await openSandbox({
+      settings,
+      folders: { repo: join(stateDir, 'repo'), home: join(stateDir, 'home'), tmp: join(stateDir, 'tmp') },
+      needs: { hosts: [], programs: ['git'] },
+      readable: [],
+      stateDir,
+      name: 'sluice-check',
+      notes: join(stateDir, 'notes'),
+    });
+    await tryGit(sandbox, settings).finally(() => sandbox.close());
+  } finally {
+    await rm(stateDir, { recursive: true, force: true });
+  }
+}
+
+async function tryGit(sandbox: Sandbox, settings: RunnerSettings): Promise<void> {
+  const git = await sandbox.spawn(['git', 'init', '--quiet']);
+  const [stderr, { code }] = await Promise.all([text(git.stderr), git.exit]);
+  if (code === 0) return;
+  const where = settings.sandbox === 'container' ? `the image ${settings.image}` : 'this machine';
+  const remedy = code === 127 ? `Install git on ${where}.` : sandbox.denials().join('\n');
+  throw new Failure(`git does not work in the ${settings.sandbox} sandbox: ${stderr.trim()}\n${remedy}`.trim());
+}

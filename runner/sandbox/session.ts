@@ -1,0 +1,118 @@
+// What every kind of sandbox has in common: one supervisor, started inside the kind's own enclosure.
+import { randomUUID } from 'node:crypto';
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Failure } from '../failure.ts';
+import { GRACE_MS, identify } from '../processes.ts';
+import { asScript } from './environment.ts';
+import { connect, type Link } from './link.ts';
+import type { Network } from './network.ts';
+import { inbox, note, reap, type Leftovers } from './notes.ts';
+import type { Confined, Exit, Sandbox, SandboxOptions } from './sandbox.ts';
+
+/** How long a supervisor gets to end processes before it is taken to be stuck. */
+const PATIENCE_MS = GRACE_MS + 2000;
+const KEPT_ERROR_CHARS = 8000;
+
+/** How one kind of sandbox starts its supervisor. */
+export interface Enclosure {
+  command: string[];
+  /** For `command` itself. */
+  launchEnv: NodeJS.ProcessEnv;
+  /** For the processes inside. */
+  env: Record<string, string>;
+  /** Absent where nothing is confined. */
+  network?: Network;
+  container?: Leftovers['container'];
+  beforeSpawn?(): Promise<void>;
+  /** The denials that a failed command's stderr points to. */
+  diagnose?(stderr: string): string[];
+  /** The remedy for a supervisor that did not start. */
+  explain(stderr: string): Failure;
+}
+
+export async function startSession({ notes, folders }: SandboxOptions, enclosure: Enclosure): Promise<Sandbox> {
+  const { network, container, env } = enclosure;
+  const denials = new Set<string>();
+  const ready = Promise.withResolvers<undefined>();
+
+  note(notes, { container });
+  const link = connect(enclosure.command, enclosure.launchEnv, (report) => {
+    if (report.type === 'connect') network?.accept(link, report.id, report.port);
+    else ready.resolve(undefined);
+  });
+  note(notes, { container, process: link.pid === undefined ? undefined : identify(link.pid) });
+  link.send({ type: 'open', env, graceMs: GRACE_MS, proxy: network !== undefined, forward: network?.forwarded ?? [] });
+
+  let closing: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (closing ??= (async () => {
+      link.hangUp();
+      await inTime(link.ended);
+      await reap(notes, 0);
+    })());
+
+  const stderr = await Promise.race([ready.promise, link.ended]);
+  if (stderr !== undefined) {
+    // A broken engine fails the clean-up too, and the reason why it did not start is the more useful one.
+    await close().catch(() => {});
+    throw enclosure.explain(stderr);
+  }
+
+  return {
+    confines: network !== undefined,
+    denials: () => [...(network?.denials ?? []), ...denials],
+    close,
+    async spawn(command, { env: extra = {}, cwd = folders.repo } = {}) {
+      if (closing) throw new Error('The sandbox is closed.');
+      if (command.some((word) => word.includes('\0'))) throw new Error('A command cannot hold a NUL character.');
+      const id = randomUUID();
+      // Through a file, so that one command's secrets never rest in the supervisor's memory for the next to read.
+      const envFile = join(inbox(notes), id);
+      await writeFile(envFile, asScript(extra), { mode: 0o600 });
+      await enclosure.beforeSpawn?.();
+      link.send({ type: 'spawn', id, command, cwd, envFile });
+      const { ended, ...streams } = attach(link, id);
+      const exit = ended.then(async ({ errors, ...status }) => {
+        if (status.code !== 0) for (const denial of enclosure.diagnose?.(errors) ?? []) denials.add(denial);
+        await rm(envFile, { force: true });
+        return status;
+      });
+      return {
+        ...streams,
+        exit,
+        async stop() {
+          link.send({ type: 'stop', id });
+          if (!(await inTime(exit))) await reap(notes, 0);
+        },
+      };
+    },
+  };
+}
+
+type Attached = Pick<Confined, 'stdin' | 'stdout' | 'stderr'> & { ended: Promise<Exit & { errors: string }> };
+
+function attach(link: Link, id: string): Attached {
+  const output = { stdout: new PassThrough(), stderr: new PassThrough() };
+  let errors = '';
+  const ended: Attached['ended'] = new Promise((resolve) => {
+    link.follow(id, (report) => {
+      if (report.type === 'output') {
+        const chunk = Buffer.from(report.data, 'base64');
+        output[report.stream].write(chunk);
+        if (report.stream === 'stderr') errors = (errors + chunk.toString()).slice(-KEPT_ERROR_CHARS);
+      } else if (report.type === 'exit') {
+        output.stdout.end();
+        output.stderr.end();
+        resolve({ code: report.code, signal: report.signal, errors });
+      }
+    });
+  });
+  return { stdin: link.input(id), ...output, ended };
+}
+
+function inTime(work: Promise<unknown>): Promise<boolean> {
+  return Promise.race([work.then(() => true), sleep(PATIENCE_MS, false, { ref: false })]);
+}
