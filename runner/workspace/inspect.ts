@@ -1,0 +1,76 @@
+// What an agent's commits would publish.
+import { holdsSecret } from '../redact.ts';
+import { BadWork } from './bundle.ts';
+import { git, gitStream, mergeBases, records } from './git.ts';
+import { protectedBy } from './protected.ts';
+
+export interface Range {
+  head: string;
+  /** The commit that was checked out. */
+  start: string;
+  /** The base's tip, as the job knew it. */
+  base: string;
+}
+
+export interface Findings {
+  /** The files differ from those checked out. */
+  changed: boolean;
+  /** A pull request from this head would show a diff. */
+  differsFromBase: boolean;
+  protectedPaths: string[];
+  /** A known secret is in a new commit's content, paths or message. It must not be pushed. */
+  leaksSecret: boolean;
+}
+
+/** The revisions that select the commits which the forge does not have. */
+export const newCommits = ({ head, start, base }: Range): string[] => [head, `^${start}`, `^${base}`];
+
+const EVERY_PATH = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
+
+/** What a pull request from `commit` changes: each path, keyed by itself with its old and new modes and contents. */
+async function pullDiff(gitDir: string, commit: string, base: string): Promise<Map<string, string>> {
+  const diff = new Map<string, string>();
+  if (commit === base) return diff;
+  const forks = await mergeBases(gitDir, commit, base);
+  if (forks.length === 0) throw new BadWork('The branch shares no history with the base branch.');
+  for (const fork of forks) {
+    const raw = await git(gitDir, ['diff-tree', ...EVERY_PATH, fork, commit]);
+    for (const [entry, path = ''] of raw.matchAll(/:[^\0]+\0([^\0]+)\0/g)) diff.set(entry, path);
+  }
+  return diff;
+}
+
+/** Paths that any new commit changes. A merge changes those that differ from all of its parents. */
+async function committedPaths(gitDir: string, range: Range): Promise<string[]> {
+  const input = `${await git(gitDir, ['rev-list', ...newCommits(range)])}\n`.trimStart();
+  const args = ['diff-tree', '--stdin', '--root', '-c', '--no-commit-id', '--name-only', ...EVERY_PATH];
+  return records(await git(gitDir, args, { input }), '\0');
+}
+
+async function objectsHoldSecret(gitDir: string, range: Range, secrets: readonly string[]): Promise<boolean> {
+  const objects = await git(gitDir, ['rev-list', '--objects', '--no-object-names', ...newCommits(range)]);
+  return holdsSecret(gitStream(gitDir, ['cat-file', '--batch', '--buffer'], { input: objects }), secrets);
+}
+
+export async function inspect(
+  gitDir: string,
+  range: Range,
+  rules: { protectedPaths: readonly string[]; secrets: readonly string[] },
+): Promise<Findings> {
+  const [before, after, committed, trees, inObjects] = await Promise.all([
+    pullDiff(gitDir, range.start, range.base),
+    pullDiff(gitDir, range.head, range.base),
+    committedPaths(gitDir, range),
+    git(gitDir, ['rev-parse', `${range.start}^{tree}`, `${range.head}^{tree}`]),
+    objectsHoldSecret(gitDir, range, rules.secrets),
+  ]);
+  // Comparing the two diffs also catches a merge that quietly drops a change of the base's.
+  const newInPull = [...after].filter(([entry]) => !before.has(entry)).map(([, path]) => path);
+  const touched = [...new Set([...committed, ...newInPull])];
+  return {
+    changed: new Set(records(trees)).size > 1,
+    differsFromBase: after.size > 0,
+    protectedPaths: touched.filter(protectedBy(rules.protectedPaths)).toSorted(),
+    leaksSecret: inObjects || (await holdsSecret([Buffer.from(touched.join('\0'))], rules.secrets)),
+  };
+}
