@@ -3,9 +3,9 @@ import { type Client, connect, type Connection } from '../client.ts';
 import { type Secrets, tokensIn, workerSecretsIn } from '../config/credentials.ts';
 import { stateDirOf } from '../config/state-dir.ts';
 import { findEmbedded } from '../embedded/find.ts';
-import { hasLedger } from '../embedded/ledger.ts';
 import { EXIT, Failure } from '../failure.ts';
 import type { Options } from './command.ts';
+import { hasLedger } from './ledger.ts';
 import { checkedUrl } from './url.ts';
 
 export interface Worker {
@@ -29,8 +29,8 @@ function remote({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: token }: NodeJS.ProcessEn
   return { url: checkedUrl(url, 'SLUICE_URL'), token: token.trim() };
 }
 
-async function embedded(stateDir: string): Promise<Connection | null> {
-  const found = await findEmbedded(stateDir);
+function embedded(stateDir: string): Connection | null {
+  const found = findEmbedded(stateDir);
   return found && { url: found.url, token: found.adminToken };
 }
 
@@ -41,7 +41,7 @@ export async function withWorker<Result>(
   needs: Needs = {},
 ): Promise<Result> {
   const stateDir = stateDirOf(options.stateDir);
-  const live = remote(process.env) ?? (await embedded(stateDir));
+  const live = remote(process.env) ?? embedded(stateDir);
   if (live) return body({ client: connect(live), passive: false });
 
   if (!needs.create && !hasLedger(stateDir)) {
@@ -50,11 +50,6 @@ export async function withWorker<Result>(
     );
   }
   const secrets = { ...tokensIn(process.env), ...(await needs.tokens?.()), ...workerSecretsIn(process.env) };
-  const { startEmbedded } = await import('../embedded/start.ts');
-  const worker = await startEmbedded({ stateDir, secrets, passive: true });
-  try {
-    return await body({ client: connect({ url: worker.url, token: worker.adminToken }), passive: true });
-  } finally {
-    await worker.close();
-  }
+  const { withEmbedded } = await import('./embedded.ts');
+  return withEmbedded({ stateDir, secrets, passive: true }, (client) => body({ client, passive: true }));
 }

@@ -1,5 +1,5 @@
 // Lays the flags over the file, and chooses the scope.
-import type { Command, OptionValues } from 'commander';
+import { type Command, Option, type OptionValues } from 'commander';
 import { parseRepoAddress } from '../../src/protocol/address.ts';
 import { hostsOf, sharedTokenProblem } from '../../src/protocol/hosts.ts';
 import { Config, ScopeSettings } from '../../src/protocol/settings.ts';
@@ -14,6 +14,7 @@ import { overlay, type Table } from './shape.ts';
 
 export const AD_HOC_SCOPE = 'default';
 
+const SCOPE_HEADING = 'Scope settings (each is also a key in sluice.toml):';
 const SharedSettings = Config.omit({ scopes: true });
 
 /** Everywhere that a setting can come from. */
@@ -25,8 +26,8 @@ export interface Sources {
 }
 
 export function addConfigFlags(command: Command): void {
-  addFlags(command, ScopeSettings, 'Scope settings (each is also a key in sluice.toml):');
-  command.option('--no-triage', 'Leave untriaged issues alone, whatever sluice.toml says');
+  addFlags(command, ScopeSettings, SCOPE_HEADING);
+  command.addOption(new Option('--no-triage', 'Label no issues, whatever sluice.toml says').helpGroup(SCOPE_HEADING));
   addFlags(command, SharedSettings, 'Trust and hosts:');
 }
 
@@ -36,13 +37,14 @@ export function addRunnerFlags(command: Command): void {
 
 export async function readSources(options: OptionValues & { config?: string }): Promise<Sources> {
   const [file, origin] = await Promise.all([readConfigFile(options.config), gitOrigin()]);
-  const flags = {
-    shared: givenFlags(SharedSettings, options),
-    scope: givenFlags(ScopeSettings, options),
-    runner: givenFlags(RunnerSettings, options),
-  };
-  return { file, flags, origin };
+  return { file, flags: flagsIn(options), origin };
 }
+
+export const flagsIn = (options: OptionValues): Sources['flags'] => ({
+  shared: givenFlags(SharedSettings, options),
+  scope: givenFlags(ScopeSettings, options),
+  runner: givenFlags(RunnerSettings, options),
+});
 
 export const scopeNames = ({ file }: Sources): string[] => Object.keys(file.settings.scopes ?? {});
 

@@ -15,7 +15,8 @@ export function schemaAt(schema: Schema | undefined, path: readonly PropertyKey[
   const [key, ...rest] = path;
   if (key === undefined) return here;
   if (here instanceof z.ZodRecord) return schemaAt(here.valueType, rest);
-  if (here instanceof z.ZodObject && Object.hasOwn(here.shape, key)) return schemaAt(here.shape[String(key)], rest);
+  if (here instanceof z.ZodObject && Object.hasOwn(here.shape, key))
+    return schemaAt(here.shape[String(key)] as Schema, rest);
   return undefined;
 }
 

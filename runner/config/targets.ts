@@ -41,7 +41,7 @@ export function resolveTargets(sources: Sources, issues: string[], asked?: strin
   const others = targets.filter((target) => !holds(own, target)).map(({ address }) => formatRepoAddress(address));
   const named = targets.map(({ address, number }) => ({ repo: `${address.owner}/${address.name}`, number }));
   const only = new Map(named.map((issue) => [`${issue.repo}#${issue.number}`.toLowerCase(), issue]));
-  return { scope, repos: [...own, ...others], only: [...only.values()] };
+  return { scope, repos: [...own, ...new Set(others)], only: [...only.values()] };
 }
 
 function locate(text: string, known: RepoAddress[], here: RepoAddress[]): Target {

@@ -3,6 +3,7 @@ import { counted } from '../../../src/protocol/text.ts';
 import { tokensFor } from '../../config/credentials.ts';
 import { CONFIG_NAME } from '../../config/file.ts';
 import { readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
+import { EXIT, Failure } from '../../failure.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, say } from '../terminal/output.ts';
 import { NOTHING_RUNS, withWorker } from '../worker.ts';
@@ -17,11 +18,12 @@ export function define(command: Command): void {
   });
   command.action(async () => {
     const options = optionsOf(command);
-    // Named even when it is the default: in a folder without the file, every scope would be removed.
     const sources = await readSources({ config: options.config ?? CONFIG_NAME });
     const names = scopeNames(sources);
+    // An empty file is far more often a mistake than a wish to remove every scope.
+    if (names.length === 0) throw new Failure(`${sources.file.path} has no [scopes.NAME] to apply.`, EXIT.usage);
     const config = resolveConfig(sources, names);
-    const listed = `${counted(names.length, 'scope')}${names.length > 0 ? `: ${names.join(', ')}` : ''}`;
+    const listed = `${counted(names.length, 'scope')}: ${names.join(', ')}`;
     if (options.dryRun) return present(options, config, () => [`The config is valid, with ${listed}.`]);
     return withWorker(
       options,

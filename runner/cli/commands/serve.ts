@@ -1,11 +1,12 @@
+import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import * as z from 'zod';
-import { connect } from '../../client.ts';
 import { tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { addFlags, parseFlags } from '../../config/flags.ts';
 import { addConfigFlags, chooseScope, readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
+import { dashboardLine } from '../ledger.ts';
 import { onSignals } from '../signals.ts';
 import { present, say } from '../terminal/output.ts';
 
@@ -31,25 +32,26 @@ async function serve(options: Options): Promise<void> {
   const config = resolveConfig(sources, written.length > 0 && !options.repos ? written : [chooseScope(sources)]);
   const secrets = { ...(await tokensFor(config, process.env)), ...workerSecretsIn(process.env) };
 
-  const { startEmbedded } = await import('../../embedded/start.ts');
-  const worker = await startEmbedded({ stateDir: stateDirOf(options.stateDir), secrets, host, port });
-  try {
+  const stateDir = stateDirOf(options.stateDir);
+  const { withEmbedded } = await import('../embedded.ts');
+  await withEmbedded({ stateDir, secrets, host, port }, async (client, url) => {
     const signalled = new Promise((resolve) => onSignals(resolve));
-    const { url } = worker;
-    const client = connect({ url, token: worker.adminToken });
     const { scopes } = await client('applyConfig', { config });
     for (const { name } of (await client('status', {})).scopes.filter(({ stopped }) => stopped)) {
       say(`Scope ${name} was stopped earlier. To start it again: sluice resume ${name}`);
     }
     await present(options, { url, scopes }, () => [
-      `Serving ${scopes.join(', ')} at ${url}, where the dashboard is too.`,
+      `Serving ${scopes.join(', ')} at ${url}`,
+      dashboardLine(url, stateDir),
       '',
-      'To enrol a runner, make its token on this machine, then start it on its own:',
-      '  sluice token create NAME',
-      `  SLUICE_RUNNER_TOKEN=... sluice runner --url ${url}`,
+      'To enrol a runner, make a token here, then start the runner where the agents should work:',
+      `  sluice token create NAME${options.stateDir ? ` --state-dir ${stateDir}` : ''}`,
+      `  SLUICE_RUNNER_TOKEN=... sluice runner --url ${forRunners(url, host)}`,
     ]);
     await signalled;
-  } finally {
-    await worker.close();
-  }
+  });
 }
+
+/** A server that listens on every address is reached from elsewhere by this machine's name. */
+const forRunners = (url: string, host: string): string =>
+  host === '0.0.0.0' || host === '::' ? `http://${hostname()}:${new URL(url).port}` : url;

@@ -5,14 +5,15 @@ import { join } from 'node:path';
 import { maxParallel, stagePlan, stagesOf } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
-import { type Client, connect } from '../../client.ts';
+import type { Client } from '../../client.ts';
 import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import { openRunner, type Runner } from '../../daemon/runner.ts';
-import { copyLedger } from '../../embedded/ledger.ts';
-import { startEmbedded } from '../../embedded/start.ts';
+import { copyLedger } from '../../embedded/copy.ts';
 import { EXIT, Failure } from '../../failure.ts';
 import type { Options } from '../command.ts';
+import { withEmbedded } from '../embedded.ts';
+import { dashboardLine, hasLedger } from '../ledger.ts';
 import { present } from '../terminal/output.ts';
 import { dollars, grouped, issueName } from '../terminal/text.ts';
 import { exitCodeOf } from './decisions.ts';
@@ -25,14 +26,6 @@ import { Watcher } from './watcher.ts';
 
 const RUNNER_NAME = 'local';
 
-interface Session {
-  url: string;
-  client: Client;
-  progress: Progress;
-  watcher: Watcher;
-  supervisor: Supervisor;
-}
-
 export async function carryOut(plan: Plan, options: Options): Promise<void> {
   const tokens = await tokensFor(plan.config, process.env);
   await (plan.run.dryRun ? preview : drain)(plan, tokens, options);
@@ -41,11 +34,14 @@ export async function carryOut(plan: Plan, options: Options): Promise<void> {
 async function drain(plan: Plan, tokens: Secrets, options: Options): Promise<void> {
   const stateDir = stateDirOf(options.stateDir);
   const since = Date.now();
-  const closing = await inSession(plan, stateDir, tokens, async ({ url, client, progress, watcher, supervisor }) => {
-    const runner = await localRunner(plan, stateDir, tokens, progress);
-    await client('applyConfig', { config: plan.config, run: plan.run });
-    progress.say(`${opening(plan)}\nDashboard: ${url}`);
+  const progress = new Progress();
+  // First, so that a missing harness or sandbox leaves the ledger and the forge untouched.
+  const runner = await localRunner(plan, stateDir, tokens, progress);
+  const secrets = { ...tokens, ...workerSecretsIn(process.env) };
 
+  const closing = await withEmbedded({ stateDir, secrets }, async (client, url) => {
+    const { watcher, supervisor } = await begin(plan, client, progress);
+    progress.say(`${opening(plan)}\n${dashboardLine(url, stateDir)}`);
     let ending = await supervisor.firstRefresh();
     const began = ending === null;
     if (ending === null) {
@@ -56,52 +52,50 @@ async function drain(plan: Plan, tokens: Secrets, options: Options): Promise<voi
     const view = began ? await supervisor.settle(ending) : await watcher.look();
     const report = await gatherReport(client, plan, since);
     return { ending, began, view, report, sawWork: watcher.sawWork, named: plan.run.only !== null };
-  });
+  }).finally(() => progress.close());
+
   process.exitCode = exitCodeOf(closing);
   await present(options, reportJson(closing.report), (screen) => summaryLines(closing, screen));
 }
 
 /** A dry run is the real Worker at work on a copy of the ledger, with no runner. */
 async function preview(plan: Plan, tokens: Secrets, options: Options): Promise<void> {
-  const scratch = await mkdtemp(join(tmpdir(), 'sluice-dry-run-'));
+  const stateDir = await mkdtemp(join(tmpdir(), 'sluice-dry-run-'));
+  const progress = new Progress();
+  // Nobody is to be notified of what happened only in the copy.
+  const secrets = { ...tokens, ...workerSecretsIn({ ...process.env, SLUICE_NOTIFY_URL: '' }) };
   try {
-    await copyLedger(stateDirOf(options.stateDir), scratch);
-    const { found, view } = await inSession(plan, scratch, tokens, async ({ client, watcher, supervisor }) => {
-      await client('applyConfig', { config: plan.config, run: plan.run });
+    copyLedger(stateDirOf(options.stateDir), stateDir);
+    // The copy may owe writes to the forge, so it must know that this is a dry run before its first tick.
+    if (hasLedger(stateDir)) await withEmbedded({ stateDir, secrets, passive: true }, (client) => apply(plan, client));
+    const { found, view } = await withEmbedded({ stateDir, secrets }, async (client) => {
+      const { watcher, supervisor } = await begin(plan, client, progress);
       if (await supervisor.firstRefresh()) throw new Failure('Stopped before the backlog was read.', EXIT.workLeft);
       await requireOpenIssues(client, plan);
       return { found: await gatherPreview(client, plan), view: await watcher.look() };
-    });
+    }).finally(() => progress.close());
     await present(options, previewJson(found), (screen) => previewLines(found, view, screen));
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    await rm(stateDir, { recursive: true, force: true });
   }
 }
 
-async function inSession<Result>(
+const apply = ({ config, run }: Plan, client: Client): Promise<unknown> => client('applyConfig', { config, run });
+
+async function begin(
   plan: Plan,
-  stateDir: string,
-  tokens: Secrets,
-  body: (session: Session) => Promise<Result>,
-): Promise<Result> {
-  // A dry run must not notify anyone of what only happened in the copy.
-  const env = { ...process.env, ...(plan.run.dryRun && { SLUICE_NOTIFY_URL: '' }) };
-  const worker = await startEmbedded({ stateDir, secrets: { ...tokens, ...workerSecretsIn(env) } });
-  const progress = new Progress();
-  try {
-    const client = connect({ url: worker.url, token: worker.adminToken });
-    const watcher = new Watcher(client, progress, {
-      scope: plan.name,
-      after: (await client('status', {})).lastEvent,
-      tells: (event) => isNews(plan, event),
-      transcribes: plan.run.only !== null,
-    });
-    const supervisor = new Supervisor(plan, client, watcher, progress);
-    return await body({ url: worker.url, client, progress, watcher, supervisor });
-  } finally {
-    progress.close();
-    await worker.close();
-  }
+  client: Client,
+  progress: Progress,
+): Promise<{ watcher: Watcher; supervisor: Supervisor }> {
+  const watcher = new Watcher(client, progress, {
+    scope: plan.name,
+    after: (await client('status', {})).lastEvent,
+    tells: (event) => isNews(plan, event),
+    transcribes: plan.run.only !== null,
+  });
+  const supervisor = new Supervisor(plan, client, watcher, progress);
+  await apply(plan, client);
+  return { watcher, supervisor };
 }
 
 /** Sorting a backlog into its lanes is not progress: a first refresh would print a line for every issue. */
