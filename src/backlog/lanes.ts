@@ -1,0 +1,36 @@
+import { NEEDS_TRIAGE_LABEL } from '../protocol/labels.ts';
+import type { ScopeSettings } from '../protocol/settings.ts';
+import { sameName } from '../protocol/text.ts';
+import { type Lane, Tier } from '../protocol/vocabulary.ts';
+
+type Mode = Exclude<Lane, 'untriaged'>;
+type Remapping = ScopeSettings['labels'];
+
+/** Least autonomous first, which is the one that wins. */
+const MODES: Mode[] = ['consult', 'interactive', 'headless'];
+const USUAL: Partial<Record<Mode | Tier, string[]>> = {
+  consult: ['consult', 'async-consult', 'epic', 'role/human'],
+  interactive: ['interactive', 'live-collab'],
+};
+const PREFIX = /^(?:autonomy|mode|priority|tier)\s*(?:\/|::?)\s*/i;
+
+export const namesFor = (meaning: Mode | Tier, remap: Remapping): string[] =>
+  remap[meaning] ?? USUAL[meaning] ?? [meaning];
+
+export function means(label: string, meaning: Mode | Tier, remap: Remapping): boolean {
+  // Sluice sets this one itself, so no remapping may switch it off.
+  if (sameName(label, NEEDS_TRIAGE_LABEL)) return meaning === 'consult';
+  const spellings = [label.trim(), label.trim().replace(PREFIX, '')];
+  return namesFor(meaning, remap).some((name) => spellings.some((spelling) => sameName(spelling, name)));
+}
+
+export const modeOf = (labels: string[], remap: Remapping): Mode | null =>
+  MODES.find((mode) => labels.some((label) => means(label, mode, remap))) ?? null;
+
+export const tierOf = (labels: string[], remap: Remapping): Tier | null =>
+  Tier.options.find((tier) => labels.some((label) => means(label, tier, remap))) ?? null;
+
+export function laneOf(labels: string[], settings: ScopeSettings): Lane {
+  const takesUnlabelled = settings.select === 'all' && !settings.triage;
+  return modeOf(labels, settings.labels) ?? (takesUnlabelled ? 'headless' : 'untriaged');
+}

@@ -1,0 +1,62 @@
+import { RESERVATION_MARKER, RESERVATION_MS } from '../protocol/reservation.ts';
+import { type Outcome, parseOutcome } from '../protocol/outcome.ts';
+
+const RELEASE_MARKER = '<!-- ward-agent-reservation-released -->';
+/** Ends everything that Sluice writes. A person who quotes it puts `>` in front, or text after. */
+const SIGNATURE = /(?:^|\n)<!-- sluice:(\w+):[\w-]+ -->\s*$/;
+const COMMAND = /^\/sluice[ \t]+(retry|cancel|approve)\b([\s\S]*)/i;
+
+export const signature = (ledger: string, write: string): string => `<!-- sluice:${ledger}:${write} -->`;
+
+export type Command =
+  { verb: 'retry'; guidance: string | null; fresh: boolean } | { verb: 'cancel' } | { verb: 'approve' };
+
+export type Meaning =
+  | { kind: 'reservation' }
+  | { kind: 'release' }
+  | { kind: 'outcome'; outcome: Outcome }
+  | { kind: 'command'; command: Command }
+  /** Written by Sluice, and none of the above. */
+  | { kind: 'notice' }
+  | { kind: 'prose' };
+
+export interface Note {
+  id: number;
+  author: string;
+  body: string;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export type Marked = Note & Meaning & { ledger: string | null };
+
+/** What a comment would mean if its author is trusted. */
+export function mark(note: Note): Marked {
+  const ledger = SIGNATURE.exec(note.body)?.[1] ?? null;
+  return { ...note, ...meaningOf(note.body, ledger !== null), ledger };
+}
+
+function meaningOf(body: string, bySluice: boolean): Meaning {
+  const lines = new Set(body.split('\n').map((line) => line.trim()));
+  if (lines.has(RELEASE_MARKER)) return { kind: 'release' };
+  if (lines.has(RESERVATION_MARKER)) return { kind: 'reservation' };
+  // Sluice may post as a trusted person, so nothing that it wrote is a command.
+  const command = bySluice ? null : commandIn(body);
+  if (command) return { kind: 'command', command };
+  // A reply that quotes an outcome and adds words of its own is a person talking.
+  const unquoted = body.replace(/^[ \t]*>.*$/gm, '');
+  const outcome = parseOutcome(unquoted.trim() === '' ? body : unquoted);
+  if (outcome) return { kind: 'outcome', outcome };
+  return { kind: bySluice ? 'notice' : 'prose' };
+}
+
+function commandIn(body: string): Command | null {
+  const [, word, rest = ''] = COMMAND.exec(body.trim()) ?? [];
+  const verb = word?.toLowerCase();
+  if (verb === 'cancel' || verb === 'approve') return { verb };
+  if (verb !== 'retry') return null;
+  const guidance = rest.replace(/^\s*--fresh\b/, '');
+  return { verb, guidance: guidance.replace(/^[\s:,]+/, '') || null, fresh: guidance !== rest };
+}
+
+export const expiryOf = (reservation: Note): number => reservation.createdAt + RESERVATION_MS;

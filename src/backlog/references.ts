@@ -1,0 +1,26 @@
+// Issue numbers that a text refers to. Code and HTML comments are passed over: templates keep examples there.
+const MOST = 50;
+const UNSPOKEN = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
+const BLOCKED_BY = /^[ \t>*_+-]*(?:\[[ x]\] *)?(?:blocked[ -]by|depends[ -]on)[ \t*_:]*((?:#\d+(?:[ \t,&]|and)*)+)/gim;
+
+const CLOSING_WORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)/;
+const CLOSES = new RegExp(
+  `${CLOSING_WORD.source}:?\\s+(?:https?://\\S+?/)??([\\w.-]+/[\\w.-]+)?(?:#|/issues/)(\\d+)\\b`,
+  'gi',
+);
+
+const distinct = (numbers: string[]): number[] =>
+  [...new Set(numbers.map(Number))].filter(Number.isSafeInteger).slice(0, MOST);
+
+/** From lines such as `Blocked by #4` or `- Depends on #4, #5 and #6`. */
+export function blockersIn(body: string): number[] {
+  const lists = [...body.replace(UNSPOKEN, ' ').matchAll(BLOCKED_BY)];
+  return distinct(lists.flatMap(([, list = '']) => list.match(/\d+/g) ?? []));
+}
+
+/** The issues of `repo` (`owner/name`) that a pull request with this text would close. */
+export function closedBy(text: string, repo: string): number[] {
+  const matches = [...text.replace(UNSPOKEN, ' ').matchAll(CLOSES)];
+  const own = matches.filter(([, where = repo]) => where.toLowerCase() === repo.toLowerCase());
+  return distinct(own.map(([, , number = '']) => number));
+}

@@ -1,0 +1,77 @@
+// Whether a stranger's text may reach an agent.
+import { SECOND } from '../protocol/duration.ts';
+import { NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
+import type { ScopeSettings } from '../protocol/settings.ts';
+import { sameName } from '../protocol/text.ts';
+import { means } from './lanes.ts';
+import type { Marked, Note } from './markers.ts';
+
+/** Labels added this close together by one account came from one call. */
+const TOGETHER_MS = 5 * SECOND;
+
+export interface Approval {
+  /** Of the title and body that were approved. */
+  digest: string;
+  at: number;
+}
+
+interface Labelling {
+  label: string;
+  by: string;
+  at: number;
+}
+
+/** When a person put the issue in the headless lane. Who they are is the caller's to check. */
+export function headlessLabellings(history: Labelling[], settings: ScopeSettings): Labelling[] {
+  const byTriage = (added: Labelling): boolean =>
+    history.some(
+      ({ label, by, at }) =>
+        sameName(label, NEEDS_APPROVAL_LABEL) && by === added.by && Math.abs(at - added.at) <= TOGETHER_MS,
+    );
+  return history.filter((added) => means(added.label, 'headless', settings.labels) && !byTriage(added));
+}
+
+interface TextHistory {
+  createdAt: number;
+  updatedAt: number;
+  /** The last edit of the title or body, where the forge tells. */
+  editedAt: number | null;
+  /** The issue's `updatedAt` when the ledger first saw this text in this lane. */
+  sightedAt: number;
+}
+
+/** Whether today's text can be shown to be the text that stood at `at`. */
+function stoodAt({ createdAt, updatedAt, editedAt, sightedAt }: TextHistory, at: number): boolean {
+  if (editedAt !== null) return editedAt === createdAt || editedAt < at;
+  // An earlier sighting proves nothing: the author may have shown other words in between, and put these back.
+  return updatedAt <= at || sightedAt === at;
+}
+
+export interface Evidence {
+  digest: string;
+  text: TextHistory;
+  /** An approval that the ledger already has. */
+  known: Approval | null;
+  /** When trusted people added the headless label. */
+  labelledAt: number[];
+  trusted: Marked[];
+  untrusted: Note[];
+}
+
+export type Judgement = { approval: Approval; covered: Note[] } | { approval: null; why: string };
+
+export function judge({ digest, text, known, labelledAt, trusted, untrusted }: Evidence): Judgement {
+  const commands = trusted.filter((note) => note.kind === 'command' && note.command.verb === 'approve');
+  const acts = [...labelledAt, ...commands.map((note) => note.createdAt)];
+  if (acts.length === 0 && !known) return { approval: null, why: 'its author has no write access' };
+
+  const valid = [...acts.filter((at) => stoodAt(text, at)), ...(known?.digest === digest ? [known.at] : [])];
+  if (valid.length === 0) return { approval: null, why: 'its text may have changed since it was approved' };
+
+  const at = Math.max(...valid);
+  // Forges keep whole seconds, so a comment from the approval's own second may have come after it.
+  const covered = untrusted.filter((note) => note.createdAt + SECOND <= at);
+  if (covered.some((note) => note.updatedAt > at))
+    return { approval: null, why: 'a comment was edited after it was approved' };
+  return { approval: { digest, at }, covered };
+}

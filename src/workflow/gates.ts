@@ -1,0 +1,78 @@
+// The end of review, security-review or qa.
+import * as z from 'zod';
+import { ANSWERS, type Finding, type QaVerdict } from '../protocol/answers.ts';
+import type { Answered } from '../protocol/result.ts';
+import { clip, counted } from '../protocol/text.ts';
+import type { Gate } from '../protocol/vocabulary.ts';
+import { attemptFailed } from './attempts.ts';
+import type { Step } from './events.ts';
+import { exit, quarantine, write } from './moves.ts';
+import { advance, moveHead, showGates } from './stages.ts';
+import { listFindings, minorFindings } from './wording.ts';
+
+const MOST_REJECTIONS = 2;
+
+interface Ruling {
+  verdict: 'approve' | 'reject';
+  note: string;
+  /** What a fix must answer. */
+  objections: string;
+}
+
+export function judged(step: Step, gate: Gate, result: Answered, costUsd: number): void {
+  const { flow } = step;
+  const parsed = ANSWERS[gate].safeParse(result.answer);
+  if (!parsed.success) return attemptFailed(step, 'malformed', z.prettifyError(parsed.error));
+  const sha = result.checkedOut;
+  if (!sha) return attemptFailed(step, 'malformed', 'The runner did not say which commit it checked out.');
+
+  const { findings } = parsed.data;
+  const { verdict, note, objections } = rule(gate, parsed.data, result);
+  exit(step, verdict, note);
+  moveHead(step, sha, 'person');
+  if (result.verify === 'passed') flow.verifiedHead = sha;
+  flow.gates = [...flow.gates.filter((each) => each.gate !== gate), { gate, sha, verdict, note, costUsd }];
+  flow.tried = [];
+  showGates(step);
+
+  if (verdict === 'approve') {
+    if (gate === 'security-review' && findings.length > 0 && flow.pull)
+      write(step, { kind: 'comment', on: flow.pull.number, body: minorFindings(findings, sha) });
+    return advance(step);
+  }
+  flow.feedback.push({ source: gate, text: objections });
+  const rejections = (flow.counters.rejections[gate] ?? 0) + 1;
+  flow.counters.rejections[gate] = rejections;
+  if (rejections < MOST_REJECTIONS) return advance(step);
+  // A serious security finding is not for a public thread.
+  quarantine(
+    step,
+    gate,
+    'rejected twice',
+    gate === 'security-review' ? { detail: clip(objections, 500) } : { notes: listFindings(findings) },
+  );
+}
+
+const isSerious = ({ severity }: Finding): boolean => severity === 'high' || severity === 'critical';
+
+function rule(gate: Gate, answer: QaVerdict, result: Answered): Ruling {
+  const { findings } = answer;
+  const note = findings.length > 0 ? counted(findings.length, 'finding') : 'no findings';
+  const objections = listFindings(findings) || 'It was rejected with no findings given.';
+  // A security review is ruled by its findings. One that rejects and names none is taken at its word.
+  const ruledByFindings = gate === 'security-review' && findings.length > 0;
+  const rejects = findings.some(isSerious) || (answer.verdict === 'reject' && !ruledByFindings);
+  if (rejects) return { verdict: 'reject', note, objections };
+  return gate === 'qa' ? ruleOnProof(answer, result) : { verdict: 'approve', note, objections: '' };
+}
+
+/** QA's approval counts only if the runner's own run of the proof agrees. */
+function ruleOnProof({ proof: claimed, no_proof_reason }: QaVerdict, { proof, verify }: Answered): Ruling {
+  const reject = (note: string): Ruling => ({ verdict: 'reject', note, objections: `${note}\n${proof?.output ?? ''}` });
+  if (verify === 'failed') return reject('verify fails on the head');
+  if (!claimed) return { verdict: 'approve', note: clip(`no proof: ${no_proof_reason}`, 300), objections: '' };
+  const command = `\`${clip(claimed.command, 200)}\``;
+  if (!proof?.passesOnHead) return reject(`${command} fails on the head`);
+  if (!proof.failsOnBase) return reject(`${command} also passes on the base, so it does not test the change`);
+  return { verdict: 'approve', note: `${command} passes on the head and fails on the base`, objections: '' };
+}

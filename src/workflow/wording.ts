@@ -1,0 +1,103 @@
+// Everything that Sluice says on the forge.
+import type { Finding } from '../protocol/answers.ts';
+import type { Outcome } from '../protocol/outcome.ts';
+import { RESERVATION_MARKER } from '../protocol/reservation.ts';
+import type { Answered } from '../protocol/result.ts';
+import { clip, oneLine } from '../protocol/text.ts';
+import { Gate } from '../protocol/vocabulary.ts';
+import type { Flow } from './flow.ts';
+import { inert } from './inert.ts';
+
+/** Well under GitHub's 65,536 characters. */
+const COMMENT_LIMIT = 40_000;
+
+const paragraphs = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join('\n\n');
+const line = (text: string): string => inert(oneLine(text));
+
+export const short = (sha: string): string => sha.slice(0, 10);
+export const dollars = (usd: number): string => `$${usd.toFixed(2)}`;
+export const timestamp = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
+
+export function branchName(number: number, title: string, generation: number): string {
+  const words = title.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+  const slug = (words.match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 40).replace(/-$/, '');
+  return `${branchPrefix(number)}${slug || 'change'}${generation > 0 ? `-${generation + 1}` : ''}`;
+}
+
+export const branchPrefix = (number: number): string => `fix/issue-${number}-`;
+
+export function reservation(about: { stage: string; harness: string; runner: string | null; at: number }): string {
+  const where = about.runner ? ` with ${about.harness} on runner \`${about.runner}\`` : '';
+  return `${RESERVATION_MARKER}\nSluice is working on this: stage \`${about.stage}\`${where}, since ${timestamp(about.at)}.`;
+}
+
+/** It carries no release marker, which would also end a reservation that someone else made first. */
+export const RELEASED = 'Sluice is not working on this at present.';
+
+export function outcomeComment(outcome: Outcome, flow: Flow, advice: string | null): string {
+  return paragraphs(
+    `WARD-OUTCOME: ${outcome.status} - ${line(outcome.summary) || 'no summary given'}`,
+    inert(outcome.retrospective),
+    flow.pull ? `Pull request: #${flow.pull.number}` : flow.head && `The commits so far are on \`${flow.branch}\`.`,
+    advice,
+  );
+}
+
+export const question = (reason: string, label: string): string =>
+  paragraphs('Sluice needs an answer before it can work on this.', inert(reason), `Reply, then remove \`${label}\`.`);
+
+/** Forgejo takes a leading `WIP` for a draft. */
+export const pullTitle = (title: string, number: number): string =>
+  clip(line(title).replace(/^(?:(?:\[wip\]|wip:)\s*)+/i, ''), 200) || `Issue ${number}`;
+
+export function pullBody(number: number, { outcome, verify, pullTemplate }: Answered): string {
+  return paragraphs(
+    `Closes #${number}`,
+    outcome && line(outcome.summary),
+    verify === 'passed'
+      ? "The repository's `verify` command passed on this change."
+      : '**Unverified:** the repository has no `verify` command, so Sluice ran no tests on this change.',
+    pullTemplate && `---\n\n${pullTemplate.trim()}`,
+  );
+}
+
+export function listFindings(findings: Finding[]): string {
+  const items = findings.map(({ severity, file, line: at, issue }) => {
+    const place = file ? ` ${file}${at ? `:${at}` : ''}` : '';
+    return `- [${severity}]${place}: ${issue}`;
+  });
+  return clip(items.join('\n'), COMMENT_LIMIT);
+}
+
+export const minorFindings = (findings: Finding[], sha: string): string =>
+  paragraphs(
+    `The security review of ${short(sha)} found nothing high or critical. It noted:`,
+    inert(listFindings(findings)),
+  );
+
+const TABLE_START = '<!-- sluice-gates -->';
+const TABLE_END = '<!-- /sluice-gates -->';
+
+export function gateTable(flow: Flow): string {
+  const rows = Gate.options.map((gate) => {
+    const last = flow.gates.findLast((each) => each.gate === gate);
+    if (!last) return [gate, 'pending', '', '', ''];
+    const verdict = last.sha === flow.head ? last.verdict : `pending (was: ${last.verdict})`;
+    const note = line(last.note).replace(/[\\|]/g, '\\$&');
+    return [gate, verdict, short(last.sha), note, dollars(last.costUsd)];
+  });
+  const table = [['Gate', 'Verdict', 'Commit', 'Evidence', 'Cost'], Array<string>(5).fill('---'), ...rows];
+  return paragraphs(
+    table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
+    `All stages: ${dollars(flow.totalUsd)}`,
+  );
+}
+
+/** Replaces Sluice's table and leaves the rest of the description, which people may have edited. */
+export function withGateTable(body: string, table: string): string {
+  const section = `${TABLE_START}\n\n${table}\n\n${TABLE_END}`;
+  const start = body.indexOf(TABLE_START);
+  const end = body.indexOf(TABLE_END, start);
+  if (start === -1 || end === -1) return paragraphs(body, section);
+  return body.slice(0, start) + section + body.slice(end + TABLE_END.length);
+}
