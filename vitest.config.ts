@@ -53,7 +53,7 @@ export default defineConfig({
           globalSetup: 'scripts/test-setup.js',
           testTimeout: 2 * MINUTE,
           hookTimeout: 2 * MINUTE,
-          expect: { poll: { timeout: MINUTE } },
+          expect: { poll: { timeout: MINUTE / 2 } },
         },
       },
       {

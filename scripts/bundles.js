@@ -41,6 +41,7 @@ const BUNDLES = [
     sources: ['src'],
     options: { target: 'es2024', conditions: ['workerd', 'worker', 'browser'], external: ['cloudflare:*'] },
   },
+  nodeBundle('embedded'),
   nodeBundle('job'),
   nodeBundle('cli'),
 ];
