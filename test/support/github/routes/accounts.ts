@@ -46,7 +46,7 @@ function installation(hub: Hub, owner: string) {
   const { accounts, permissions } = hub.app!;
   const account = found([...hub.repos.values()].find((repo) => sameName(repo.owner, owner))).owner;
   if (!accounts.includes(account)) accounts.push(account);
-  return ok(shaped('installation', { id: accounts.indexOf(account) + 1, permissions }));
+  return ok(shaped('installation', { id: accounts.indexOf(account) + 1, account: render.user(account), permissions }));
 }
 
 function mintToken({ hub, caller, params, body }: Call) {

@@ -1,0 +1,43 @@
+// The calls that are the same on both forges.
+import { clip } from '../protocol/text.ts';
+import type { RepoApi, Ticket } from './forge.ts';
+import { CommentReply, listOf, TicketReply } from './payloads.ts';
+import type { Rest } from './rest.ts';
+import { unless } from './transport.ts';
+
+const STATUS_DESCRIPTION_LIMIT = 140;
+
+type CommonApi = Pick<
+  RepoApi,
+  'comments' | 'comment' | 'editComment' | 'closeIssue' | 'editPull' | 'requestReviewers' | 'setStatus'
+>;
+
+export const commonApi = (rest: Rest): CommonApi => ({
+  comments: (number) => rest.list(listOf(CommentReply), 'GET /issues/{number}/comments', { number }),
+  comment: (number, body) => rest.read(CommentReply, 'POST /issues/{number}/comments', { number, body }),
+  editComment: (id, body) => rest.write('PATCH /issues/comments/{id}', { id, body }),
+  closeIssue: (number) => rest.write('PATCH /issues/{number}', { number, state: 'closed' }),
+  editPull: (number, body) => rest.write('PATCH /pulls/{number}', { number, body }),
+  async requestReviewers(number, reviewers) {
+    if (reviewers.length > 0) await rest.write('POST /pulls/{number}/requested_reviewers', { number, reviewers });
+  },
+  setStatus: (sha, status) =>
+    rest.write('POST /statuses/{sha}', {
+      sha,
+      ...status,
+      description: clip(status.description, STATUS_DESCRIPTION_LIMIT),
+    }),
+});
+
+/**
+ * Null if the thing is missing. A repository that is renamed, deleted or closed to this credential gives the same
+ * statuses, and must not pass for a deleted issue, so then this throws.
+ */
+export async function unlessGone<Value>(rest: Rest, call: Promise<Value>): Promise<Value | null> {
+  const value = await unless([301, 404, 410], call);
+  if (value === null) await rest.send('GET');
+  return value;
+}
+
+export const readTicket = (rest: Rest, number: number): Promise<Ticket | null> =>
+  unlessGone(rest, rest.read(TicketReply, 'GET /issues/{number}', { number }));

@@ -1,0 +1,7 @@
+import type { Forge, ForgeOptions } from './forge.ts';
+import { openForgejo } from './forgejo/forgejo.ts';
+import { openGitHub } from './github/github.ts';
+
+/** Cheap, and does no I/O. */
+export const openForge = (options: ForgeOptions): Forge =>
+  options.kind === 'github' ? openGitHub(options) : openForgejo(options);
