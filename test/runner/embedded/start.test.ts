@@ -3,7 +3,7 @@ import { globSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { copyLedger } from '../../../runner/embedded/ledger.ts';
+import { copyLedger } from '../../../runner/embedded/copy.ts';
 import { findEmbedded } from '../../../runner/embedded/find.ts';
 import { LOG_LIMIT_BYTES, logTo } from '../../../runner/embedded/log.ts';
 import { pathsIn } from '../../../runner/embedded/state.ts';
