@@ -1,9 +1,9 @@
 // The calls that are the same on both forges.
 import { clip } from '../protocol/text.ts';
+import { ForgeError } from './error.ts';
 import type { RepoApi, Ticket } from './forge.ts';
 import { CommentReply, listOf, TicketReply } from './payloads.ts';
 import type { Rest } from './rest.ts';
-import { unless } from './transport.ts';
 
 const STATUS_DESCRIPTION_LIMIT = 140;
 
@@ -30,13 +30,17 @@ export const commonApi = (rest: Rest): CommonApi => ({
 });
 
 /**
- * Null if the thing is missing. A repository that is renamed, deleted or closed to this credential gives the same
- * statuses, and must not pass for a deleted issue, so then this throws.
+ * Null if the thing is missing. A repository that is deleted, or closed to this credential, gives the same answer and
+ * must not pass for a deleted issue, so then this throws.
  */
 export async function unlessGone<Value>(rest: Rest, call: Promise<Value>): Promise<Value | null> {
-  const value = await unless([301, 404, 410], call);
-  if (value === null) await rest.send('GET');
-  return value;
+  try {
+    return await call;
+  } catch (error) {
+    if (!(error instanceof ForgeError) || error.fault !== 'not-found') throw error;
+    await rest.send('GET');
+    return null;
+  }
 }
 
 export const readTicket = (rest: Rest, number: number): Promise<Ticket | null> =>

@@ -39,7 +39,7 @@ export interface TicketQuery {
 }
 
 export interface TicketPage {
-  /** Empty when the ETag still matched. */
+  /** Empty when the ETag still matched. A ticket may come on more than one page. */
   tickets: Ticket[];
   /** Opaque and storable: a later invocation can go on from it. */
   next: string | null;
@@ -183,6 +183,9 @@ export interface ForgeOptions {
   /** The web root, such as `https://github.com`. */
   origin: string;
   credential: Credential;
-  /** Every request goes through this, so that the caller can count them. What it throws passes through unchanged. */
+  /**
+   * Every request goes through this, so that the caller can count them. An error of the caller's own class passes
+   * through unchanged; the built-in ones are how a connection fails, and become an `outage`.
+   */
   fetch: (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 }

@@ -18,7 +18,7 @@ export const Label = z.object({ id: z.number(), name: z.string() });
 export const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> =>
   z
     .array(item)
-    .nullish()
+    .nullable()
     .transform((items) => items ?? []);
 
 export const timestamp = (ms: number): string => new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
@@ -47,7 +47,7 @@ export const TicketReply = z
     html_url: z.string(),
     user: Login,
     labels: listOf(Label),
-    assignees: listOf(Login),
+    assignees: listOf(Login).default([]),
     milestone: z.object({ title: z.string() }).nullish(),
     comments: z.number(),
     pull_request: z.object({}).nullish(),

@@ -73,6 +73,11 @@ export class Rest {
     try {
       return await this.#sendWith(token, route, params);
     } catch (error) {
+      if (error instanceof ForgeError && error.fault === 'moved' && route.includes('{number}')) {
+        // A transferred issue redirects as a renamed repository does; only in the second case does this throw.
+        await this.send('GET');
+        throw new ForgeError('not-found', `Issue #${String(params.number)} was transferred to another repository`);
+      }
       const fresh = answered(error, 401) ? await this.connection.token(token) : token;
       if (fresh === token) throw error;
       return this.#sendWith(fresh, route, params);
@@ -123,15 +128,18 @@ export class Rest {
   }
 
   async #sendWith(token: string, route: Route, params: Params): Promise<Reply> {
+    if (!/^[!-~]+$/.test(token))
+      throw new ForgeError('unauthorized', 'The forge token is empty or has stray characters');
     const [verb, path = ''] = route.split(' ');
-    const { url, method, headers, body } = endpoint(`${verb} ${this.#prefix}${path}`, {
+    const request = endpoint(`${verb} ${this.#prefix}${path}`, {
       baseUrl: this.connection.baseUrl,
       ...params,
     });
+    const { url, method, headers } = request;
     const init = {
       method,
       headers: { ...(headers as Record<string, string>), ...this.connection.headers, authorization: `Bearer ${token}` },
-      body: body ? JSON.stringify(body) : null,
+      body: request.body ? JSON.stringify(request.body) : null,
     };
     const { response, text } = await exchange(this.connection.fetch, { url, init, secret: token });
     return { status: response.status, headers: response.headers, data: jsonIn(text, url) };
@@ -140,7 +148,7 @@ export class Rest {
 
 function jsonIn(text: string, url: string): unknown {
   try {
-    return text === '' ? null : JSON.parse(text);
+    return text === '' ? undefined : JSON.parse(text);
   } catch {
     throw new ForgeError('outage', `The reply from ${new URL(url).host} is not JSON. Is that the forge's address?`);
   }

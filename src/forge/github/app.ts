@@ -11,7 +11,7 @@ import { toPkcs8 } from './pkcs8.ts';
 
 const RENEW_AHEAD_MS = 5 * MINUTE;
 
-const App = z.object({ slug: z.string(), owner: z.object({ login: z.string().optional() }) });
+const App = z.object({ slug: z.string(), owner: z.object({ login: z.string().optional() }).nullable() });
 const Installation = z.object({ id: z.number(), account: Login, permissions: z.record(z.string(), z.string()) });
 const Minted = z
   .object({ token: z.string(), expires_at: Time })
@@ -72,7 +72,7 @@ export function appAccount(
     // Anyone can install a public App, so an installation is no reason for trust.
     async identity() {
       const { slug, owner } = await asApp.read(App, 'GET /app');
-      return { login: `${slug}[bot]`, owners: owner.login ? [owner.login] : [] };
+      return { login: `${slug}[bot]`, owners: owner?.login ? [owner.login] : [] };
     },
     async repositories(owner, page) {
       const { items, next } = await restFor({ owner }).page(Installed, 'GET /installation/repositories', {}, page);

@@ -49,7 +49,7 @@ export function issue(hub: Hub, repo: Repo, issue: Issue) {
   return shaped('issue', {
     ...common(hub, repo, issue),
     repository_url: `${hub.origin}/api/v3/repos/${repo.owner}/${repo.name}`,
-    labels: issue.labels.map(label),
+    labels: issue.labels.map((name) => ({ id: 0, name })),
     comments: issue.comments.length,
     ...(issue.pull
       ? { pull_request: { url: null, html_url: null, diff_url: null, patch_url: null } }

@@ -20,6 +20,11 @@ const resolve = (node) =>
     : node;
 const schemas = {};
 
+// The description wants an installation's account to be a user and an enterprise at once; it is one or the other.
+const { account } = source.components.schemas.installation.properties;
+account.anyOf = account.allOf;
+delete account.allOf;
+
 /** Drops prose and examples, and spells OpenAPI's `nullable` the way that Ajv needs it. */
 function compact(schema) {
   if (schema.$ref) {

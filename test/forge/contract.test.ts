@@ -1,0 +1,343 @@
+// What every forge must do, with a token that can write and no more.
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { Forge, RepoApi } from '../../src/forge/forge.ts';
+import { openForge } from '../../src/forge/open.ts';
+import { readWebhook } from '../../src/forge/webhook.ts';
+import type { TestForge, TestRepo } from '../support/forge.ts';
+import { startGitea } from '../support/gitea.ts';
+import { startGitHub } from '../support/github/index.ts';
+import { FIRST_PAGE, serve, upTo, walk } from './support.ts';
+import { fetchCheckedBySwagger } from './swagger.ts';
+
+describe.each([
+  { name: 'Gitea', start: startGitea, overAPage: 55 },
+  { name: 'GitHub', start: startGitHub, overAPage: 105 },
+])('$name', ({ start, overAPage }) => {
+  let site: TestForge, open: (token: string) => Forge, forge: Forge, repo: TestRepo, api: RepoApi;
+
+  beforeAll(async () => {
+    site = await start();
+    const checked = site.kind === 'forgejo' ? await fetchCheckedBySwagger(site.origin) : fetch;
+    open = (token) => openForge({ kind: site.kind, origin: site.origin, credential: { token }, fetch: checked });
+    forge = open(site.tokenOf(site.writer));
+    repo = await site.createRepo({ defaultBranch: 'trunk' });
+    api = forge.repo(repo);
+  });
+  afterAll(() => site.stop());
+
+  async function emptyRepo() {
+    const repo = await site.createRepo({ files: {} });
+    return { repo, api: forge.repo(repo) };
+  }
+
+  async function propose(branch: string, { draft = false, body = '', base = 'trunk', file = branch } = {}) {
+    await repo.commit(branch, { [file]: branch });
+    return api.openPull({ branch, base, title: `Change ${branch}`, body, draft });
+  }
+
+  const merging = (number: number, sha: string) => () =>
+    api.merge({ number, sha, method: 'squash', title: 'Merged', message: 'By a test.' });
+
+  describe('repositories', () => {
+    test('names the account and its repositories, private ones included', async () => {
+      const secret = await site.createRepo({ private: true, files: {} });
+      expect(await forge.identity()).toEqual({ login: site.writer, owners: [site.writer] });
+      const { id, owner, name, cloneUrl } = repo;
+      expect(await forge.repository(owner.toUpperCase(), name)).toEqual({
+        id,
+        owner,
+        name,
+        cloneUrl,
+        defaultBranch: 'trunk',
+        archived: false,
+      });
+      const { repositories, next } = await forge.repositories(owner, null);
+      expect(repositories.map((each) => each.id)).toEqual(expect.arrayContaining([id, secret.id]));
+      expect(next).toBeNull();
+      expect(await api.gitToken()).toBeNull();
+    });
+
+    test('an empty repository has no tickets', async () => {
+      const page = await (await emptyRepo()).api.tickets(FIRST_PAGE);
+      expect(page).toMatchObject({ tickets: [], next: null });
+      expect(page.at % 1000).toBe(0);
+    });
+
+    test('a rename, an archive and a deletion each have their own fault, and none looks like a deleted issue', async () => {
+      const { repo, api } = await emptyRepo();
+      const number = await repo.openIssue({ title: 'Stays' });
+      const before = repo.name;
+      await repo.rename('renamed');
+      expect(await forge.repository(repo.owner, before)).toMatchObject({ id: repo.id, name: 'renamed' });
+      for (const call of [() => api.comment(number, 'Lost?'), () => api.ticket(number), () => api.tickets(FIRST_PAGE)])
+        await expect(call()).rejects.toMatchObject({ fault: 'moved' });
+      expect(await repo.comments(number)).toEqual([]);
+
+      await repo.archive();
+      expect(await forge.repository(repo.owner, repo.name)).toMatchObject({ archived: true });
+      await expect(forge.repo(repo).comment(number, 'Late')).rejects.toMatchObject({ fault: 'forbidden' });
+
+      await repo.delete();
+      await expect(forge.repo(repo).ticket(number)).rejects.toMatchObject({ fault: 'not-found' });
+    });
+
+    test('a wrong token is unauthorized, and stays out of the message', async () => {
+      const token = 'f'.repeat(40);
+      await expect(open(token).identity()).rejects.toMatchObject({
+        fault: 'unauthorized',
+        message: expect.not.stringContaining(token),
+      });
+    });
+
+    test('knows who can write', async () => {
+      const logins = [site.owner, site.writer.toUpperCase(), site.stranger, 'nobody-at-all', 'helper[bot]'];
+      expect(await Promise.all(logins.map((login) => api.canWrite(login)))).toEqual([true, true, false, false, false]);
+    });
+  });
+
+  describe('issues', () => {
+    test('reads an issue without a body, until it is deleted', async () => {
+      const number = await repo.openIssue({ title: 'Ünïcode "title"', labels: ['P1'] });
+      await repo.assign(number, [site.writer]);
+      expect(await api.ticket(number)).toMatchObject({
+        isPull: false,
+        open: true,
+        title: 'Ünïcode "title"',
+        body: '',
+        url: `${repo.url}/issues/${number}`,
+        author: site.owner,
+        labels: ['P1'],
+        assignees: [site.writer],
+        milestone: null,
+        comments: 0,
+      });
+      await repo.deleteIssue(number);
+      expect(await api.ticket(number)).toBeNull();
+    });
+
+    test('lists closed issues only among changes, from that very second', async () => {
+      const number = await repo.openIssue({ title: 'Closed' });
+      await api.closeIssue(number);
+      const { updatedAt } = (await api.ticket(number))!;
+      expect((await walk(api, null)).has(number)).toBe(false);
+      expect((await walk(api, updatedAt)).get(number)).toMatchObject({ open: false });
+      expect((await walk(api, updatedAt + 60_000)).size).toBe(0);
+    });
+
+    test('posts, edits and lists comments, past a page', async () => {
+      const number = await repo.openIssue({ title: 'Talk' });
+      const first = await api.comment(number, 'Draft');
+      for (const index of upTo(overAPage)) await repo.comment(number, `${index}`, { as: site.stranger });
+      await api.editComment(first.id, '<!-- marker --> {number} 100%');
+      await repo.label(number, ['late']);
+      const comments = await api.comments(number);
+      expect(comments.map(({ body }) => body)).toEqual([
+        '<!-- marker --> {number} 100%',
+        ...upTo(overAPage).map(String),
+      ]);
+      expect(comments.slice(0, 2).map(({ author }) => author)).toEqual([site.writer, site.stranger]);
+      expect((await api.history(number)).labelled).toMatchObject([{ label: 'late' }]);
+    });
+
+    test('makes, adds and removes labels whatever their case', async () => {
+      const { repo, api } = await emptyRepo();
+      const number = await repo.openIssue({ title: 'Labels' });
+      const described = (name: string) => ({ name, color: '0e8a16', description: 'For a test' });
+      expect(await api.createLabels([described('Headless')])).toEqual(['Headless']);
+      expect(await api.createLabels([described('headless'), described('P0')])).toEqual(['P0']);
+      await api.addLabels(number, ['headless', 'P0', 'stage:qa/1 #?']);
+      expect((await repo.issue(number)).labels.sort()).toEqual(['Headless', 'P0', 'stage:qa/1 #?']);
+      expect(await repo.labels()).toHaveLength(3);
+      await api.removeLabels(number, ['HEADLESS', 'stage:qa/1 #?', 'absent']);
+      expect((await repo.issue(number)).labels).toEqual(['P0']);
+    });
+
+    test('tells who added each label, and never dates an edit too early', async () => {
+      const number = await repo.openIssue({ title: 'Request', body: 'Harmless', as: site.stranger });
+      await repo.label(number, ['headless'], { as: site.writer });
+      await repo.unlabel(number, 'headless');
+      await repo.label(number, ['P1']);
+      const beforeEdit = Date.now();
+      await repo.editIssue(number, { body: 'Rewritten', as: site.stranger });
+      const { labelled, editedAt } = await api.history(number);
+      expect(labelled).toMatchObject([
+        { label: 'headless', by: site.writer },
+        { label: 'P1', by: site.owner },
+      ]);
+      expect(editedAt ?? Infinity).toBeGreaterThanOrEqual(beforeEdit);
+    });
+
+    test('lists the blockers that are still open, in any repository', async () => {
+      const other = (await emptyRepo()).repo;
+      const [number, near, far] = [
+        await repo.openIssue({ title: 'Waits' }),
+        await repo.openIssue({ title: 'Near' }),
+        await other.openIssue({ title: 'Far' }),
+      ];
+      expect(await api.openBlockers(number)).toEqual([]);
+      await repo.addDependency(number, near);
+      await repo.addDependency(number, far, other);
+      await repo.close(near);
+      expect(await api.ticket(number)).toMatchObject({ mayBeBlocked: true });
+      expect(await api.openBlockers(number)).toEqual([{ repo: other.fullName, number: far }]);
+    });
+
+    test('misses no ticket when others close or change between pages', async () => {
+      const { repo, api } = await emptyRepo();
+      if ('seedIssues' in repo) repo.seedIssues(overAPage);
+      else for (const index of upTo(overAPage)) await repo.openIssue({ title: `Issue ${index}` });
+      const seen = await walk(api, null, async ([first, second, third]) => {
+        await repo.close(first!.number);
+        await repo.deleteIssue(second!.number);
+        await repo.comment(third!.number, 'Changed');
+      });
+      expect([...seen.keys()].sort((a, b) => a - b)).toEqual(upTo(overAPage));
+    });
+  });
+
+  describe('pull requests', () => {
+    test('go from draft to merged, closing their issue', async () => {
+      const issue = await repo.openIssue({ title: 'Bug' });
+      const branch = 'fix/issue-1-bug';
+      expect(await api.findPull(branch, 'trunk')).toBeNull();
+      const { number, head, ...opened } = await propose(branch, { draft: true });
+      expect(opened).toMatchObject({
+        state: 'open',
+        draft: true,
+        branch,
+        base: 'trunk',
+        fromFork: false,
+        author: site.writer,
+      });
+      expect(opened.mergeable).toBe('unknown');
+      expect(await api.findPull(branch, 'trunk')).toMatchObject({ number, head });
+      expect((await walk(api, null)).get(number)).toMatchObject({ isPull: true, mayBeBlocked: false });
+      await expect(
+        api.openPull({ branch, base: 'trunk', title: 'Again', body: '', draft: false }),
+      ).rejects.toMatchObject({ fault: 'rejected' });
+      expect(await merging(number, head)()).toMatchObject({ kind: 'refused' });
+
+      await api.editPull(number, `Closes #${issue}`);
+      await api.markReady(number);
+      await api.markReady(number);
+      await api.requestReviewers(number, [site.owner]);
+      expect((await repo.pulls()).at(-1)).toMatchObject({
+        draft: false,
+        title: `Change ${branch}`,
+        reviewers: [site.owner],
+      });
+      expect(await api.reviews(number)).toEqual([]);
+
+      const newHead = await repo.commit(branch, { more: 'work' });
+      await expect.poll(() => api.pull(number)).toMatchObject({ head: newHead, mergeable: 'yes' });
+      await expect.poll(merging(number, head)).toEqual({ kind: 'head-moved' });
+      await expect.poll(merging(number, newHead)).toEqual({ kind: 'accepted' });
+      expect(await merging(number, newHead)()).toMatchObject({ kind: 'refused' });
+      expect(await repo.file('more')).toBe('work');
+      expect(await repo.issue(issue)).toMatchObject({ open: false });
+
+      await api.deleteBranch(branch);
+      await api.deleteBranch(branch);
+      expect(await repo.branches()).not.toHaveProperty([branch]);
+      expect(await api.findPull(branch, 'trunk')).toMatchObject({ number, state: 'merged', branch });
+    });
+
+    test('finds the newest from a branch, into a base with a slash', async () => {
+      const base = 'release/1';
+      await repo.commit(base, { version: '1' });
+      const first = await propose('fix/twice', { base });
+      await repo.close(first.number);
+      const second = await api.openPull({ branch: 'fix/twice', base, title: 'Again', body: '', draft: false });
+      expect(await api.findPull('fix/twice', base)).toMatchObject({ number: second.number, state: 'open' });
+      expect(await api.findPull('fix/twice', 'trunk')).toBeNull();
+    });
+
+    test('a conflict and a branch rule each refuse the merge', async () => {
+      await repo.commit('guarded', { guard: 'yes' });
+      const { number, head } = await propose('ruled', { base: 'guarded' });
+      await repo.protect('guarded', { checks: ['build'] });
+      await expect
+        .poll(merging(number, head))
+        .toEqual({ kind: 'refused', message: expect.stringMatching(/required status/i) });
+
+      await repo.commit('clash', { 'README.md': 'ours' });
+      await repo.commit('trunk', { 'README.md': 'theirs' });
+      const clash = await api.openPull({ branch: 'clash', base: 'trunk', title: 'Clash', body: '', draft: false });
+      await expect.poll(() => api.pull(clash.number)).toMatchObject({ mergeable: 'conflict' });
+      expect(await merging(clash.number, clash.head)()).toMatchObject({ kind: 'refused' });
+    });
+
+    test('reads reviews and their comments', async () => {
+      const { number } = await propose('reviewed');
+      const comments = [{ path: 'reviewed', line: 1, body: 'Rename this.' }];
+      await repo.review(number, { verdict: 'comment', body: 'Looking.', as: site.stranger });
+      await repo.review(number, { verdict: 'request-changes', body: 'Not yet.', comments, as: site.owner });
+      const reviews = await api.reviews(number);
+      expect(reviews).toMatchObject([
+        { author: site.stranger, state: 'other' },
+        { author: site.owner, state: 'changes-requested', body: 'Not yet.' },
+      ]);
+      expect(await api.reviewComments(number, reviews[0]!.id)).toEqual([]);
+      expect(await api.reviewComments(number, reviews[1]!.id)).toEqual(comments);
+      await repo.review(number, { verdict: 'approve', as: site.owner });
+      expect((await api.reviews(number)).at(-1)).toMatchObject({ state: 'approved' });
+    });
+
+    test('reads the latest of every status, past a page', async () => {
+      const sha = await repo.commit('checked', { checked: 'yes' });
+      expect(await api.checks(sha)).toEqual([]);
+      await repo.setStatus(sha, { context: 'build', state: 'pending' });
+      for (const index of upTo(overAPage)) await repo.setStatus(sha, { context: `shard ${index}`, state: 'success' });
+      await repo.setStatus(sha, { context: 'build', state: 'error', description: 'It broke' });
+      await api.setStatus(sha, { context: 'sluice', state: 'pending', description: 'long '.repeat(100) });
+      const checks = await api.checks(sha);
+      expect(checks).toHaveLength(overAPage + 2);
+      expect(checks.filter(({ state }) => state !== 'success')).toMatchObject([
+        { name: 'build', state: 'failure', detail: 'It broke', logId: null },
+        { name: 'sluice', state: 'pending' },
+      ]);
+      expect(await api.checkLog(1)).toBeNull();
+    });
+  });
+
+  test('delivers signed webhooks to the one hook, with its latest secret', async () => {
+    const repo = await site.createRepo();
+    const deliveries: unknown[] = [];
+    const url = await serve(async (request, response) => {
+      deliveries.push(await readWebhook(site.kind, 'new', new Headers(request.headers as never), await text(request)));
+      response.end();
+    });
+    const arrives = (delivery: object) =>
+      expect
+        .poll(() => deliveries)
+        .toContainEqual({
+          repo: { origin: site.origin, id: repo.id },
+          numbers: [],
+          gone: false,
+          sha: null,
+          repoChanged: false,
+          ...delivery,
+        });
+    const [labelled, commented, deleted] = [
+      await repo.openIssue({ title: 'A' }),
+      await repo.openIssue({ title: 'B' }),
+      await repo.openIssue({ title: 'C' }),
+    ];
+    const sha = await repo.commit('change', { file: 'text' });
+    const pull = await repo.openPull({ branch: 'change', title: 'Change' });
+    const asOwner = open(site.token).repo(repo);
+    await asOwner.registerWebhook(url, 'old');
+    await asOwner.registerWebhook(url, 'new');
+
+    await repo.label(labelled, ['headless']);
+    await repo.comment(commented, 'Hello');
+    await repo.review(pull, { verdict: 'request-changes' });
+    await repo.setStatus(sha, { context: 'build', state: 'success' });
+    await repo.deleteIssue(deleted);
+    for (const number of [labelled, commented, pull]) await arrives({ numbers: [number] });
+    await arrives({ sha });
+    await arrives({ numbers: [deleted], gone: true });
+    expect(deliveries).not.toContain('bad-signature');
+  });
+});
