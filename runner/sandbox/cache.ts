@@ -8,9 +8,9 @@ import { promisify } from 'node:util';
 import { isDirect } from './paths.ts';
 
 const CACHES = [
-  ...['.npm/_cacache', '.cache/yarn', '.yarn/berry/cache', '.local/share/pnpm/store', '.bun/install/cache'],
-  ...['.cache/pip', '.cache/uv', '.cargo/registry/cache', 'go/pkg/mod/cache/download', '.m2/repository'],
-];
+  ['.npm/_cacache', '.cache/yarn', '.yarn/berry/cache', '.local/share/pnpm/store', '.bun/install/cache'],
+  ['.cache/pip', '.cache/uv', '.cargo/registry/cache', 'go/pkg/mod/cache/download', '.m2/repository'],
+].flat();
 const MAX_BYTES = 2 * 1024 ** 3;
 const FRESH_MS = 60 * 60 * 1000;
 

@@ -1,6 +1,8 @@
 // One Docker or Podman container for the whole job, with no network of its own.
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Failure } from '../failure.ts';
 import { environment } from './environment.ts';
@@ -26,11 +28,17 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
   const { env: registries, network } = await connectRegistries(options);
   const writable = [folders.repo, folders.home, folders.tmp];
   const isRoot = process.getuid?.() === 0;
+  const user = isRoot ? NOBODY : `${process.getuid?.()}:${process.getgid?.()}`;
+  // No image knows this user, and programs such as PostgreSQL will not run for one without a name.
+  const passwd = join(inbox(notes), 'passwd');
+  await writeFile(passwd, `root:x:0:0::/root:/bin/sh\nsluice:x:${user}::${folders.home}:/bin/bash\n`);
   return {
     command: [
       [engine, 'run', '--rm', '--interactive', '--init', '--pull=never', '--log-driver=none'],
       [`--name=${name}`, `--label=sluice.job=${options.name}`],
-      isRoot ? [`--user=${NOBODY}`] : asThisUser(engine),
+      [`--user=${user}`, mount(passwd, '/etc/passwd', 'readonly')],
+      // So that the files which the job makes belong to the runner's user.
+      engine === 'podman' && !isRoot ? ['--userns=keep-id'] : [],
       ['--cap-drop=ALL', '--security-opt=no-new-privileges', '--network=none'],
       // Relabelling for SELinux would change the mirror and the user's own folders for good.
       ['--security-opt=label=disable'],
@@ -59,12 +67,6 @@ function findEngine(wanted: Engine | undefined): Engine {
     `The container sandbox needs ${candidates.join(' or ')}, which is not on PATH. Install it with ` +
       `\`sudo apt-get install ${wanted === 'docker' ? 'docker.io' : 'podman'}\`, or use --sandbox host.`,
   );
-}
-
-/** So that the files which the job makes belong to the runner's user. */
-function asThisUser(engine: Engine): string[] {
-  const user = `--user=${process.getuid?.()}:${process.getgid?.()}`;
-  return engine === 'podman' ? [user, '--userns=keep-id'] : [user];
 }
 
 /** A runner that is root makes files that the container's user could not touch. */

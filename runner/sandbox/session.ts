@@ -67,7 +67,6 @@ export async function startSession({ notes, folders }: SandboxOptions, enclosure
     close,
     async spawn(command, { env: extra = {}, cwd = folders.repo } = {}) {
       if (closing) throw new Error('The sandbox is closed.');
-      if (command.some((word) => word.includes('\0'))) throw new Error('A command cannot hold a NUL character.');
       const id = randomUUID();
       // Through a file, so that one command's secrets never rest in the supervisor's memory for the next to read.
       const envFile = join(inbox(notes), id);

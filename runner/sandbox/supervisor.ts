@@ -10,12 +10,15 @@ export const SUPERVISOR = ['-e', `(${supervise.toString()})()`];
 /** Runs in another process: it must use nothing from outside its own body. */
 function supervise(): void {
   const { spawn } = process.getBuiltinModule('node:child_process');
-  const { once } = process.getBuiltinModule('node:events');
+  const events = process.getBuiltinModule('node:events');
   const { readdirSync, readFileSync } = process.getBuiltinModule('node:fs');
   const { createServer } = process.getBuiltinModule('node:net');
   const { createInterface } = process.getBuiltinModule('node:readline');
   const { setTimeout: sleep } = process.getBuiltinModule('node:timers/promises');
 
+  const POLL_MS = 25;
+  const SWEEPS = 40;
+  const sandboxMark = crypto.randomUUID();
   const running = new Map<string, { input: Writable; stop(): Promise<unknown> }>();
   let env: NodeJS.ProcessEnv = {};
   let graceMs = 0;
@@ -39,59 +42,89 @@ function supervise(): void {
     });
   }
 
-  /** A command's descendants. One that lost its parent is still known by its session or by the inherited mark. */
-  function family(leader: number, id: string): number[] {
-    const rows = (attempt(() => readdirSync('/proc')) ?? []).filter(Number).map((pid) => {
-      const read = (file: string): string => attempt(() => readFileSync(`/proc/${pid}/${file}`, 'latin1')) ?? '';
-      const [state, parent, , session] = read('stat').split(') ').at(-1)?.split(' ') ?? [];
-      const ours = Number(session) === leader || read('environ').includes(`SLUICE_PROCESS=${id}\0`);
-      return { pid: Number(pid), parent: Number(parent), ours: ours && state !== 'Z' };
-    });
-    const members = new Set(rows.filter((row) => row.ours).map((row) => row.pid));
-    for (const pid of members) for (const row of rows) if (row.parent === pid) members.add(row.pid);
-    return [...members];
+  function read(entry: string, file: string): string {
+    return attempt(() => readFileSync(`/proc/${entry}/${file}`, 'latin1')) ?? '';
   }
 
-  function start({ id, command, cwd, envFile }: Extract<Order, { type: 'spawn' }>): void {
+  function field(status: string, name: string): string[] {
+    return (new RegExp(`^${name}:\\s+(.*)`, 'm').exec(status)?.[1] ?? '').split('\t');
+  }
+
+  /** The `known` processes that still live, those of their sessions, those that inherited `mark`, and all descendants. */
+  function family(known: number[], mark: string): number[] {
+    // Without /proc, process groups are all that can be found.
+    if (process.platform !== 'linux') return known.filter((pid) => attempt(() => process.kill(-pid, 0)));
+    // /proc may belong to an outer PID namespace. Each process then has a number at every level, and one level is ours.
+    const level = field(read('self', 'status'), 'NSpid').length - 1;
+    const rows = readdirSync('/proc')
+      .filter(Number)
+      .flatMap((entry) => {
+        const status = read(entry, 'status');
+        const pid = Number(level === 0 ? entry : field(status, 'NSpid')[level]);
+        if (!pid || !/^State:\s+[^ZX\s]/m.test(status)) return [];
+        const session = Number(field(status, 'NSsid')[level]);
+        const ours = known.includes(session) || read(entry, 'environ').includes(`SLUICE_PROCESS=${mark}`);
+        return [{ entry, pid, parent: field(status, 'PPid')[0], ours }];
+      });
+    // Parents come first: one that outlived its killed children could still exit as if it had succeeded.
+    const members = new Set([
+      ...known.flatMap((pid) => rows.filter((row) => row.pid === pid)),
+      ...rows.filter((row) => row.ours),
+    ]);
+    for (const { entry } of members) for (const row of rows) if (row.parent === entry) members.add(row);
+    return [...members].map((row) => row.pid);
+  }
+
+  function signal(pids: number[], name: NodeJS.Signals): number {
+    for (const pid of pids) attempt(() => process.kill(process.platform === 'linux' ? pid : -pid, name));
+    return pids.length;
+  }
+
+  async function terminate(leader: number, mark: string): Promise<void> {
+    let members = family([leader], mark);
+    signal(members, 'SIGTERM');
+    const killAt = performance.now() + graceMs;
+    while (members.length > 0 && performance.now() < killAt) {
+      await sleep(POLL_MS);
+      members = family(members, mark);
+    }
+    signal(members, 'SIGKILL');
+  }
+
+  async function start({ id, command, cwd, envFile }: Extract<Order, { type: 'spawn' }>): Promise<void> {
+    const mark = `${sandboxMark}/${id}`;
     const script = '. "$1" && cd "$2" && shift 2 && exec "$@"';
     const child = spawn('/bin/sh', ['-c', script, 'sluice', envFile, cwd, ...command], {
-      env: { ...env, SLUICE_PROCESS: id },
+      env: { ...env, SLUICE_PROCESS: mark },
       detached: true,
     });
-    child.on('error', (error) => {
-      report({ type: 'output', id, stream: 'stderr', data: btoa(error.message) });
-      report({ type: 'exit', id, code: 127, signal: null });
-    });
     const leader = child.pid;
-    if (leader === undefined) return;
-    // Without /proc, the process group is all that can be found.
-    const members = (): number[] => (process.platform === 'linux' ? family(leader, id) : [-leader]);
-    const signal = (pids: number[], name: NodeJS.Signals): void => {
-      for (const pid of pids) attempt(() => process.kill(pid, name));
-    };
+    if (leader === undefined) throw (await events.once(child, 'error'))[0];
+
     let stopping: Promise<void> | undefined;
-    const stop = async (): Promise<void> => {
-      const pids = members();
-      signal(pids, 'SIGTERM');
-      const alive = (): number[] => pids.filter((pid) => attempt(() => process.kill(pid, 0)));
-      for (let waited = 0; waited < graceMs && alive().length > 0; waited += 25) await sleep(25);
-      signal([...alive(), ...members()], 'SIGKILL');
-    };
-    const closed = new Promise((resolve) => child.on('close', resolve));
-    const finished = new Promise((resolve) => child.on('exit', resolve)).then(async () => {
+    const closed = events.once(child, 'close').then(() => true);
+    const finish = async (): Promise<void> => {
       await stopping;
-      signal(members(), 'SIGKILL');
-      // A process that shed every trace of its origin can hold the pipes open until the sandbox closes.
-      await Promise.race([closed, sleep(1000)]);
+      // Leftovers go with their command. One that shed every trace of its origin may hold the pipes open for good.
+      for (let round = 0; round < SWEEPS; round++) {
+        const found = signal(family([leader], mark), 'SIGKILL');
+        if ((await Promise.race([closed, sleep(POLL_MS)])) && found === 0) break;
+      }
       running.delete(id);
-      return report({ type: 'exit', id, code: child.exitCode, signal: child.signalCode });
-    });
+      report({ type: 'exit', id, code: child.exitCode, signal: child.signalCode });
+    };
+    const finished = events.once(child, 'exit').then(finish);
     running.set(id, {
       input: child.stdin.on('error', ignore),
-      stop: () => Promise.all([(stopping ??= stop()), finished]),
+      stop: () => Promise.all([(stopping ??= terminate(leader, mark)), finished]),
     });
     relay(id, 'stdout', child.stdout);
     relay(id, 'stderr', child.stderr);
+  }
+
+  function refuse(id: string, error: unknown): void {
+    report({ type: 'output', id, stream: 'stderr', data: Buffer.from(`${String(error)}\n`).toString('base64') });
+    report({ type: 'exit', id, code: 127, signal: null });
   }
 
   function tunnel(socket: Socket, port: number): void {
@@ -109,7 +142,7 @@ function supervise(): void {
 
   async function listen(port: number): Promise<AddressInfo> {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => tunnel(socket, port));
-    await once(server.listen(port, '127.0.0.1'), 'listening');
+    await events.once(server.listen(port, '127.0.0.1'), 'listening');
     return server.address() as AddressInfo;
   }
 
@@ -128,6 +161,7 @@ function supervise(): void {
 
   async function shutDown(): Promise<void> {
     await Promise.all([...running.values()].map((it) => it.stop()));
+    signal(family([], sandboxMark), 'SIGKILL');
     process.exit(0);
   }
 
@@ -143,7 +177,7 @@ function supervise(): void {
     .on('line', (line) => {
       const order = JSON.parse(line) as Order;
       if (order.type === 'open') void open(order);
-      else if (order.type === 'spawn') start(order);
+      else if (order.type === 'spawn') start(order).catch((error: unknown) => refuse(order.id, error));
       else if (order.type === 'input') running.get(order.id)?.input.write(order.data, 'base64');
       else if (order.type === 'end') running.get(order.id)?.input.end();
       else void running.get(order.id)?.stop();

@@ -6,9 +6,9 @@ import { isWithin, real, searchPath, which } from './paths.ts';
 
 /** What the programs in a `bin` or `shims` folder load from beside it. `etc` is left out: it can hold tokens. */
 const BESIDE = [
-  ...['bin', 'lib', 'lib64', 'libexec', 'include', 'share', 'ssl', 'conda-meta', 'pyvenv.cfg'],
-  ...['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'],
-];
+  ['bin', 'lib', 'lib64', 'libexec', 'include', 'share', 'ssl', 'conda-meta', 'pyvenv.cfg'],
+  ['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'],
+].flat();
 
 /** Go and the JDK need their whole folder, and keep nothing of the user's in it. */
 const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg'];

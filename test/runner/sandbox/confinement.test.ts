@@ -1,0 +1,171 @@
+// What `host` and `container` keep from a job, and what they let it reach.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { containers, podman } from '../../support/podman.ts';
+import { VENDOR_BIN } from '../../support/vendors.ts';
+import { machine, run, serve, write } from './machine.ts';
+
+const FETCH = `fetch(process.argv[1]).then((r) => r.text()).then(console.log, () => console.log('unreachable'))`;
+const CONNECT = `net.connect(process.argv[1], () => process.exit(0)).on('error', (e) => console.log(e.code))`;
+/** Asks the proxy outright: by itself a client would go straight to a loopback address. */
+const VIA_PROXY = `const { port } = new URL(process.env.HTTP_PROXY);
+  const request = http.request({ host: '127.0.0.1', port, method: process.argv[1], path: process.argv[2] });
+  const print = (response) => { console.log(response.statusCode); process.exit(); };
+  request.on('response', print).on('connect', print).end();`;
+
+async function unixServer(path: string) {
+  const server = createServer();
+  await once(server.listen(path), 'listening');
+  onTestFinished(() => void server.close());
+  return path;
+}
+
+describe.each(['host', 'container'] as const)('%s', (kind) => {
+  test("hides the user's home, the runner and other jobs, and keeps writes inside the job", async () => {
+    const { root, home, stateDir, open } = machine(kind);
+    const canaries = [
+      write(join(home, '.ssh/id_ed25519'), 'canary'),
+      write(join(stateDir, 'runner-token'), 'canary'),
+      write(join(stateDir, 'other-job/repo/file'), 'canary'),
+      write(join(root, 'temporary-file'), 'canary'),
+    ];
+    const object = write(join(stateDir, 'mirror/objects/one'), 'object ');
+    const shared = write(join(home, 'shared/data'), 'shared');
+    const agentSocket = await unixServer(join(home, 'agent.sock'));
+    const runner = spawn('/bin/sleep', ['600'], { env: { FORGEJO_TOKEN: 'canary' } });
+    onTestFinished(() => void runner.kill());
+    const { sandbox, sh, notes } = await open({
+      readable: [join(stateDir, 'mirror/objects')],
+      settings: { allow_read: ['~/shared'] },
+    });
+
+    expect((await sh('cat "$@"', object, shared, ...canaries)).stdout).toBe('object shared');
+    const environments = await sh('cat /proc/[0-9]*/environ');
+    expect(environments.stdout).toContain('HOME=');
+    expect(environments.stdout).not.toContain('canary');
+    expect((await run(sandbox, ['node', '-e', CONNECT, agentSocket])).stdout).toMatch(/^E[A-Z]+\n$/);
+
+    const planted = [home, stateDir, notes, join(notes, 'inbox')].map((folder) => join(folder, 'planted'));
+    await sh('for file; do echo x > "$file"; done', ...planted, object, shared);
+    expect(planted.filter((file) => existsSync(file))).toEqual([]);
+    expect([object, shared].map((file) => readFileSync(file, 'utf8'))).toEqual(['object ', 'shared']);
+
+    const { stdout } = await sh(`id -u; grep -E '^(CapEff|NoNewPrivs)' /proc/self/status`);
+    expect(stdout).toMatch(/^[1-9]\d*\nCapEff:\t0+\nNoNewPrivs:\t1\n$/);
+  });
+
+  test('reaches allowed servers and its own, and names the flag for any other', async () => {
+    const model = await serve((_, response) => response.end('model'));
+    const reached = vi.fn();
+    const worker = await serve((_, response) => response.end(reached()));
+    const { sandbox } = await machine(kind).open({ needs: { hosts: [`127.0.0.1:${model}`], programs: [] } });
+    const node = async (...args: string[]) => (await run(sandbox, ['node', '-e', ...args])).stdout.trim();
+
+    const own = await sandbox.spawn([
+      'node',
+      '-e',
+      `http.createServer((_, r) => r.end('own')).listen(8000, () => console.log('up'))`,
+    ]);
+    await once(own.stdout, 'data');
+    expect(
+      await Promise.all([
+        node(FETCH, 'http://127.0.0.1:8000'),
+        node(FETCH, `http://127.0.0.1:${model}`),
+        node(VIA_PROXY, 'GET', `http://127.0.0.1:${model}/`),
+        node(VIA_PROXY, 'CONNECT', `127.0.0.1:${model}`),
+      ]),
+    ).toEqual(['own', 'model', '200', '200']);
+    expect(sandbox.denials()).toEqual([]);
+
+    expect(
+      await Promise.all([
+        node(FETCH, `http://127.0.0.1:${worker}`),
+        node(VIA_PROXY, 'GET', `http://127.0.0.1:${worker}/`),
+        node(VIA_PROXY, 'CONNECT', `127.0.0.1:${worker}`),
+      ]),
+    ).toEqual(['unreachable', '403', '403']);
+    expect(reached).not.toHaveBeenCalled();
+    expect(sandbox.denials()).toEqual([expect.stringContaining(`--allow-host 127.0.0.1:${worker}`)]);
+  });
+
+  test("installs from the machine's private registry with a token that only that command holds", async () => {
+    const { root, home, open } = machine(kind);
+    write(join(root, 'package/package.json'), '{"name":"@acme/lib","version":"1.0.0"}');
+    const tarball = execFileSync('tar', ['-cz', '-C', root, 'package']);
+    const port = await serve(({ url, headers }, response) => {
+      const version = { name: '@acme/lib', version: '1.0.0', dist: { tarball: `http://${headers.host}/lib.tgz` } };
+      if (headers.authorization !== 'Bearer for-setup') response.writeHead(401).end();
+      else if (url === '/lib.tgz') response.end(tarball);
+      else response.end(JSON.stringify({ 'dist-tags': { latest: '1.0.0' }, versions: { '1.0.0': version } }));
+    });
+    const registry = `127.0.0.1:${port}/`;
+    write(join(home, '.npmrc'), `@acme:registry=http://me:canary@${registry}\n//${registry}:_authToken=canary\n`);
+    const { sandbox, folders, sh } = await open();
+    write(join(folders.repo, 'package.json'), '{}');
+    write(join(folders.repo, '.npmrc'), `//${registry}:_authToken=\${TOKEN}\naudit=false\nupdate-notifier=false\n`);
+
+    expect(await run(sandbox, ['npm', 'install', '@acme/lib'], { env: { TOKEN: 'for-setup' } })).toMatchObject({
+      code: 0,
+    });
+    expect(existsSync(join(folders.repo, 'node_modules/@acme/lib/package.json'))).toBe(true);
+    expect((await sh('cat ~/.npmrc')).stdout).toBe(`@acme:registry=http://${registry}\n`);
+  });
+
+  test("runs the vendors' harnesses", async () => {
+    const user = machine(kind);
+    vi.stubEnv('PATH', `${VENDOR_BIN}:${process.env.PATH}`);
+    const { sh } = await user.open({
+      needs: { hosts: [], programs: ['claude', 'codex'] },
+      readable: kind === 'container' ? [join(VENDOR_BIN, '..')] : [],
+    });
+    expect(await sh('claude --version && codex --version')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/Claude Code[^]*codex-cli/),
+    });
+  });
+});
+
+describe('host', () => {
+  test('runs toolchains from the home, without the credentials beside them', async () => {
+    const { home, open } = machine('host');
+    write(join(home, '.cargo/bin/tool-a'), '#!/bin/sh\necho a');
+    write(join(home, '.nvm/versions/node/v1/lib/b'), 'b\n');
+    write(join(home, '.nvm/versions/node/v1/bin/tool-b'), '#!/bin/sh\ncat "$(dirname "$0")/../lib/b"');
+    const canaries = ['.cargo/credentials.toml', '.nvm/versions/node/v1/etc/npmrc', '.local/share/keyrings/login'].map(
+      (path) => write(join(home, path), 'canary'),
+    );
+    write(join(home, '.local/bin/other'), '');
+    symlinkSync(write(join(home, '.local/share/c/1.0'), '#!/bin/sh\necho c'), join(home, '.local/bin/tool-c'));
+    const bins = ['.cargo/bin', '.nvm/versions/node/v1/bin', '.local/bin', ''].map((path) => join(home, path));
+    vi.stubEnv('PATH', [...bins, process.env.PATH].join(':'));
+    const { sandbox, sh } = await open({ needs: { hosts: [], programs: ['tool-c'] } });
+
+    expect((await sh('tool-a; tool-b; tool-c; cat "$@"', ...canaries)).stdout).toBe('a\nb\nc\n');
+    expect(sandbox.denials()).toEqual(canaries.map((path) => expect.stringContaining(`--allow-read ${path}`)));
+  });
+
+  test('keeps the state folder and unix sockets closed even when the home may be read', async () => {
+    const { home, stateDir, open } = machine('host');
+    const files = [write(join(home, 'notes'), 'notes'), write(join(stateDir, 'token'), 'canary')];
+    const socket = await unixServer(join(home, 'engine.sock'));
+    const { sandbox, sh } = await open({ settings: { allow_read: [home] } });
+    expect((await sh('touch file && cat "$@"', ...files)).stdout).toBe('notes');
+    expect((await run(sandbox, ['node', '-e', CONNECT, socket])).stdout).toBe('EPERM\n');
+  });
+});
+
+describe('container', () => {
+  test('is one labelled container with limits, in which unix sockets work despite a long state path', async () => {
+    const { sandbox, name } = await machine('container').open({ settings: { memory: '512m' } });
+    const [container = '', ...others] = containers(name);
+    expect([container, others]).toEqual([expect.stringContaining('-issue-12-'), []]);
+    const format = '--format={{.HostConfig.Memory}} {{.HostConfig.PidsLimit}} {{.HostConfig.ReadonlyRootfs}}';
+    expect(podman('inspect', format, container)).toBe(`${512 * 1024 ** 2} 4096 true`);
+    const listen = `net.createServer().listen(os.tmpdir() + '/own.sock', () => process.exit(0))`;
+    expect((await run(sandbox, ['node', '-e', listen])).code).toBe(0);
+  });
+});
