@@ -8,7 +8,7 @@ export function resolveOptional(specifier: string, purpose: string): string {
   } catch {
     const [name] = specifier.split('/');
     throw new Failure(
-      `${purpose} needs ${name}, which is not installed. Install Sluice again without --omit=optional.`,
+      `${purpose} needs ${name}, which is not installed. Install Sluice again, on Node 22.19 or later and without --omit=optional.`,
     );
   }
 }

@@ -1,0 +1,42 @@
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { PACKAGE_ROOT } from '../../runner/assets.ts';
+
+const IMPORTS = 'eslint(no-restricted-imports)';
+
+/** A file, its text, and the rule that it breaks. */
+const CASES = [
+  ['src/protocol/a.ts', "import '../backlog/x.ts';", IMPORTS],
+  ['src/backlog/a.ts', "import '../ledger/x.ts';", IMPORTS],
+  ['src/workflow/deep/a.ts', "import '../../forge/x.ts';", IMPORTS],
+  ['src/ledger/a.ts', "import '../drain/x.ts';", IMPORTS],
+  ['src/forge/a.ts', "import '../ledger/x.ts';", IMPORTS],
+  ['src/drain/a.ts', "import '../api/x.ts';", IMPORTS],
+  ['src/api/a.ts', "import 'node:fs';", IMPORTS],
+  ['src/drain/b.ts', "import '../../runner/x.ts';", IMPORTS],
+  ['runner/cli/a.ts', "import '../../src/ledger/x.ts';", IMPORTS],
+  ['runner/a.ts', "export const load = (): unknown => import('../src/forge/x.ts');", IMPORTS],
+  ['runner/b.ts', 'export function one() { return 1; }', 'typescript(explicit-function-return-type)'],
+  ['test/a.ts', 'Promise.resolve();', 'typescript(no-floating-promises)'],
+  ['src/drain/fine.ts', "import '../ledger/x.ts';", undefined],
+  ['runner/fine.ts', "import '../src/protocol/x.ts';", undefined],
+];
+
+test('the linter refuses each import that points up, and only those', async () => {
+  const root = mkdtempSync(join(tmpdir(), 'sluice-lint-'));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  cpSync(join(PACKAGE_ROOT, '.oxlintrc.json'), join(root, '.oxlintrc.json'));
+  for (const [file, text] of CASES) {
+    mkdirSync(dirname(join(root, file)), { recursive: true });
+    writeFileSync(join(root, file), text);
+  }
+
+  const lint = execa({ cwd: root, localDir: PACKAGE_ROOT, preferLocal: true, reject: false });
+  const { diagnostics } = JSON.parse((await lint`oxlint --type-aware --format json`).stdout);
+  expect(diagnostics.map(({ filename, code }) => `${filename} ${code}`).sort()).toEqual(
+    CASES.flatMap(([file, , rule]) => (rule ? [`${file} ${rule}`] : [])).sort(),
+  );
+});
