@@ -111,7 +111,7 @@ export async function exchange(
     if (!isNetworkError(error)) throw error;
     throw new ForgeError(
       'outage',
-      `No answer from ${new URL(url).host}: ${printable(messageOf(error.cause ?? error))}`,
+      `No answer from ${new URL(url).host}: ${printable(messageOf(error.cause ?? '') || error.message)}`,
     );
   } finally {
     clearTimeout(timer);

@@ -35,8 +35,8 @@ export function giteaRepo(api: Call, origin: string, made: { id: number; name: s
   }
   const idOf = (name: string) => labelIds.get(name) ?? labelIds.set(name, findOrMake(name)).get(name)!;
 
-  const patchIssue = async (number: number, change: object, as?: string) =>
-    void (await call('PATCH', `/issues/${number}`, change, as));
+  const patchIssue = (number: number, change: object, as?: string) =>
+    call<void>('PATCH', `/issues/${number}`, change, as);
 
   const repo: TestRepo = {
     ...made,

@@ -5,6 +5,7 @@ import { ForgeError } from '../error.ts';
 import type { Forge, ForgeOptions } from '../forge.ts';
 import { Login, RepositoryReply } from '../payloads.ts';
 import { Rest } from '../rest.ts';
+import { canWrite } from './access.ts';
 import { checks } from './checks.ts';
 import { registerWebhook } from './hooks.ts';
 import { issuesApi } from './issues.ts';
@@ -44,6 +45,7 @@ export function openForgejo({ origin, credential, fetch }: ForgeOptions): Forge 
         ...labelsApi(rest),
         ...pullsApi(rest),
         tickets: (query) => tickets(rest, query),
+        canWrite: (login) => canWrite(rest, login),
         checks: (sha) => checks(rest, sha),
         checkLog: () => Promise.resolve(null),
         gitToken: () => Promise.resolve(null),

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { sameName } from '../../protocol/text.ts';
 import { readTicket, unlessGone } from '../common.ts';
 import type { RepoApi } from '../forge.ts';
 import { Label, listOf, Login, Text, Time } from '../payloads.ts';
@@ -19,7 +18,7 @@ const Dependency = z.object({
 /** The body of a label event; it is empty for a removal. */
 const ADDED = '1';
 
-export const issuesApi = (rest: Rest): Pick<RepoApi, 'ticket' | 'history' | 'openBlockers' | 'canWrite'> => ({
+export const issuesApi = (rest: Rest): Pick<RepoApi, 'ticket' | 'history' | 'openBlockers'> => ({
   ticket: (number) => readTicket(rest, number),
 
   async history(number) {
@@ -37,10 +36,5 @@ export const issuesApi = (rest: Rest): Pick<RepoApi, 'ticket' | 'history' | 'ope
     return (blockers ?? [])
       .filter(({ state }) => state === 'open')
       .map((blocker) => ({ repo: blocker.repository?.full_name ?? 'hidden/hidden', number: blocker.number }));
-  },
-
-  // Only an administrator may ask for another person's permission, but any writer may ask who can be assigned.
-  async canWrite(login) {
-    return (await rest.list(listOf(Login), 'GET /assignees')).some((assignee) => sameName(assignee, login));
   },
 });

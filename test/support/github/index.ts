@@ -95,6 +95,7 @@ export async function startGitHub({ now = Date.now, validate = true }: GitHubOpt
       if (github.violations.length > 0) throw new Error(`The GitHub stand-in saw:\n${github.violations.join('\n')}`);
     },
   };
-  server.on('request', listener(hub, github, validate));
+  const answer = listener(hub, github, validate);
+  server.on('request', (request, response) => void answer(request, response));
   return github;
 }
