@@ -35,7 +35,11 @@ export function connect(
     listeners.get(report.id)?.(report);
     if (report.type === 'exit') listeners.delete(report.id);
   }
-  const lose = (id: string): void => deliver({ type: 'exit', id, code: null, signal: 'SIGKILL' });
+  function lose(id: string): void {
+    const data = Buffer.from(`The sandbox has ended. ${errors}\n`).toString('base64');
+    deliver({ type: 'output', id, stream: 'stderr', data });
+    deliver({ type: 'exit', id, code: null, signal: 'SIGKILL' });
+  }
   const send = (order: Order, done?: () => void): void => {
     child.stdin.write(`${JSON.stringify(order)}\n`, () => done?.());
   };

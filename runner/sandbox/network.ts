@@ -54,9 +54,9 @@ function tunnel(link: Link, id: string): Duplex {
   const readable = new PassThrough();
   const inside = Duplex.from({ readable, writable: link.input(id) });
   link.follow(id, (report) => {
-    if (report.type === 'output') readable.write(report.data, 'base64');
+    if (report.type === 'exit') inside.destroy();
     else if (report.type === 'end') readable.end();
-    else inside.destroy();
+    else if (report.type === 'output' && report.stream === 'stdout') readable.write(report.data, 'base64');
   });
   return inside.on('error', () => {}).on('close', () => link.send({ type: 'stop', id }));
 }

@@ -36,5 +36,10 @@ export async function reap(notes: string, graceMs?: number): Promise<void> {
 async function remove({ engine, name }: NonNullable<Leftovers['container']>): Promise<void> {
   // Unlike Docker, Podman would first wait ten seconds.
   const atOnce = engine === 'podman' ? ['--time', '0'] : [];
-  await promisify(execFile)(engine, ['rm', '--force', '--volumes', ...atOnce, name], { timeout: 30_000 });
+  try {
+    await promisify(execFile)(engine, ['rm', '--force', '--volumes', ...atOnce, name], { timeout: 30_000 });
+  } catch (error) {
+    // A container that has stopped removes itself, and Docker calls meeting that an error.
+    if (!/no such container|already in progress/i.test(String(error))) throw error;
+  }
 }

@@ -5,8 +5,9 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { startModel } from '../../support/model.ts';
 import { containers, podman } from '../../support/podman.ts';
-import { VENDOR_BIN } from '../../support/vendors.ts';
+import { VENDOR_BIN, vendorEnv } from '../../support/vendors.ts';
 import { machine, run, serve, write } from './machine.ts';
 
 const FETCH = `fetch(process.argv[1]).then((r) => r.text()).then(console.log, () => console.log('unreachable'))`;
@@ -115,17 +116,32 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     expect((await sh('cat ~/.npmrc')).stdout).toBe(`@acme:registry=http://${registry}\n`);
   });
 
-  test("runs the vendors' harnesses", async () => {
+  test('carries a large reply whole', async () => {
+    const size = 20_000_000;
+    const port = await serve((_, response) => response.setHeader('connection', 'close').end(Buffer.alloc(size)));
+    const { sandbox } = await machine(kind).open({ settings: { allow_host: [`localhost:${port}`] } });
+    const download = `fetch('http://localhost:${port}').then((r) => r.bytes()).then((b) => console.log(b.length))`;
+    expect((await run(sandbox, ['node', '-e', download])).stdout).toBe(`${size}\n`);
+  });
+
+  test('Claude Code and Codex work in it, against a model on loopback', async () => {
+    const model = await startModel([{ run: 'echo edit >> file' }, { say: 'Done.' }]);
+    onTestFinished(() => model.close());
     const user = machine(kind);
     vi.stubEnv('PATH', `${VENDOR_BIN}:${process.env.PATH}`);
-    const { sh } = await user.open({
-      needs: { hosts: [], programs: ['claude', 'codex'] },
+    const { sandbox, folders } = await user.open({
+      needs: { hosts: [new URL(model.url).host], programs: ['claude', 'codex'] },
       readable: kind === 'container' ? [join(VENDOR_BIN, '..')] : [],
     });
-    expect(await sh('claude --version && codex --version')).toMatchObject({
-      code: 0,
-      stdout: expect.stringMatching(/Claude Code[^]*codex-cli/),
-    });
+    const { PATH: _, ...vendors } = vendorEnv(model, folders.home);
+    const env = { ...vendors, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
+    for (const command of [
+      ['claude', '--dangerously-skip-permissions', '-p', 'Edit.'],
+      ['codex', 'exec', '--skip-git-repo-check', '--sandbox=danger-full-access', 'Edit.'],
+    ]) {
+      expect(await run(sandbox, command, { env })).toMatchObject({ code: 0 });
+    }
+    expect(readFileSync(join(folders.repo, 'file'), 'utf8')).toBe('edit\nedit\n');
   });
 });
 

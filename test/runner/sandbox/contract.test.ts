@@ -118,6 +118,13 @@ describe.each(KINDS)('%s', (kind) => {
   });
 });
 
+test.each(['host', 'container'] as const)('%s: commands end, and say why, if the supervisor dies', async (kind) => {
+  const { sh } = await machine(kind).open();
+  const lost = { signal: 'SIGKILL', stderr: expect.stringContaining('The sandbox has ended.') };
+  expect(await sh('kill -KILL $PPID; sleep 600')).toMatchObject(lost);
+  expect(await sh('true')).toMatchObject(lost);
+});
+
 // All kinds in one test, so that the grace period is waited out once.
 test('stop ends an agent that ignores SIGTERM, with its grandchildren, and the sandbox carries on', async () => {
   const stopped = KINDS.map(async (kind) => {
