@@ -6,7 +6,7 @@ export const LINE_LIMIT = 8_000_000;
 export const CUT_MARK = `… [cut: the line is longer than ${LINE_LIMIT} characters]`;
 
 /** Runs of whole lines as they arrive, without the last line break. */
-export async function* blocksOf(stream: Readable): AsyncGenerator<string> {
+export async function* blocksOf(stream: Readable): AsyncGenerator<string, void> {
   let open = '';
   let dropping = false;
   for await (let chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
@@ -29,7 +29,7 @@ export async function* blocksOf(stream: Readable): AsyncGenerator<string> {
   if (open) yield open;
 }
 
-export async function* linesOf(stream: Readable): AsyncGenerator<string> {
+export async function* linesOf(stream: Readable): AsyncGenerator<string, void> {
   for await (const block of blocksOf(stream)) yield* block.split('\n');
 }
 

@@ -3,7 +3,9 @@ import { outcomeOf } from '../../src/protocol/outcome.ts';
 import type { HarnessName } from '../../src/protocol/vocabulary.ts';
 import type { Ending } from './harness.ts';
 
-export const blocked = (summary: string): Ending => ({ kind: 'outcome', outcome: outcomeOf('blocked', summary) });
+export function blocked(summary: string, retrospective = ''): Ending {
+  return { kind: 'outcome', outcome: outcomeOf('blocked', summary, retrospective) };
+}
 
 export const paused = (reason: string): Ending => ({ kind: 'paused', reason, until: null });
 

@@ -26,7 +26,7 @@ async function dispatch(run: Run): Promise<Ending> {
   watch.signal.throwIfAborted();
   const toolless = task.aim.kind === 'answer' && !task.aim.tools;
   if (toolless && settings.triage_command) return runCommand(settings.triage_command, run);
-  if (task.harness !== 'command') return paused(`the ${task.harness} harness is not available`);
+  if (task.harness !== 'command') return (await import('./director.ts')).direct(task.harness, run);
 
   if (toolless) return toolsStayOn(task.harness);
   if (task.mode === 'native' && task.aim.kind === 'change') return paused(nativeRefused(noGoals(task.harness)));

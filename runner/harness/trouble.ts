@@ -16,11 +16,12 @@ export function usageLimit(message: string, until = resetTime(message, new Date(
   return { kind: 'paused', reason: `usage limit: ${brief(message)}`, until };
 }
 
-export function lapsedLogin(message: string, remedy: string): Ending {
+/** What a provider's error means for the job. `remedy` says how to log in again. */
+export function providerFailure(message: string, status: number | null | undefined, remedy: string): Ending {
+  if (isUsageLimit(message)) return usageLimit(message);
+  if (status !== 401 && !isLapsedLogin(message)) return { kind: 'outage', reason: brief(message) };
   return { kind: 'paused', reason: `the login was refused (${brief(message)}). ${remedy}`, until: null };
 }
-
-export const outage = (message: string): Ending => ({ kind: 'outage', reason: brief(message) });
 
 const brief = (message: string): string => clip(oneLine(message), 500);
 

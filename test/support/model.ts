@@ -30,7 +30,7 @@ export interface ModelRequest {
   kind: 'agent' | 'evaluator' | 'side';
   conversation: string;
   headers: IncomingHttpHeaders;
-  body: Record<string, any>;
+  body: { model: string; stream?: boolean } & Record<string, unknown>;
   /** The whole body as text, to search in. */
   text: string;
   tools: { name: string; namespace?: string }[];
@@ -77,7 +77,7 @@ export async function startModel(script: Script = [{ finish: DONE }]): Promise<M
     if ('status' in step) return sendJson(response, step.status, { type: 'error', error: step.error }, step.headers);
     const [content, tokens] = [contentOf(step, request), { ...TOKENS, ...step.tokens }];
     if (path.endsWith('/responses')) sendOpenAi(response, content, tokens);
-    else sendAnthropic(response, content, tokens, { model: request.body.model, stream: request.body.stream });
+    else sendAnthropic(response, content, tokens, request.body);
   }
 
   const server = createServer((incoming, response) => {
@@ -111,10 +111,16 @@ function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
   const tools = (body.tools ?? []).flatMap(
     (tool) => tool.tools?.map(({ name }) => ({ name, namespace: tool.name })) ?? { name: tool.name ?? tool.type },
   );
+  // goose numbers its sessions from 1 in every home, so its folder tells them apart.
+  const conversation =
+    headers['x-claude-code-agent-id'] ??
+    headers['x-claude-code-session-id'] ??
+    body.prompt_cache_key ??
+    /working directory: [^\\]+/i.exec(text)?.[0];
   const isSide = body.messages && tools.length === 0;
   return {
     kind: !isSide ? 'agent' : body.output_config?.format?.schema?.properties?.ok ? 'evaluator' : 'side',
-    conversation: String(headers['x-claude-code-session-id'] ?? body.prompt_cache_key ?? headers['agent-session-id']),
+    conversation: String(conversation),
     headers,
     body,
     text,
@@ -123,7 +129,7 @@ function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
 }
 
 const hasCodexGoal = ({ tools, text }: ModelRequest) =>
-  tools.some(({ name }) => name === 'update_goal') && text.includes('<objective>');
+  tools.some(({ name }) => name === 'update_goal') && text.includes('"name":"goal_objective"');
 
 function contentOf(step: Exclude<Step, { hang: true } | { status: number }>, { tools }: ModelRequest): Content {
   const offered = (pattern: RegExp) => tools.find(({ name }) => pattern.test(name));

@@ -6,11 +6,9 @@ import type { Ending } from '../harness.ts';
 import { blocksOf } from '../lines.ts';
 import { exitText, lastWords, NOT_FOUND } from '../process.ts';
 import { paused } from '../refusals.ts';
+import { KEPT } from '../speech.ts';
 import { isUsageLimit, usageLimit } from '../trouble.ts';
 import type { Run } from '../watch.ts';
-
-/** Characters kept from the end of stdout: room for the largest answer. */
-const KEPT = 500_000;
 
 export async function runCommand(command: string, { task, sandbox, watch, log }: Run): Promise<Ending> {
   watch.record.modeReason = 'a command runs once';

@@ -1,0 +1,36 @@
+// How Claude Code is started.
+import * as z from 'zod';
+import type { Run } from '../watch.ts';
+
+const START = ['claude', '--print', '--verbose', '--include-partial-messages', '--strict-mcp-config'];
+
+/** Inside a sandbox these need no one's leave. `bypassPermissions` would be refused as root. */
+const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,Monitor,WebFetch,WebSearch';
+
+export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, session: string): string[] {
+  const { aim, limits } = task;
+  const toolless = aim.kind === 'answer' && !aim.tools;
+  const permissions = toolless
+    ? { 'permission-mode': 'dontAsk', tools: '' }
+    : sandbox.confines
+      ? { 'permission-mode': 'dontAsk', allowedTools: TOOLS }
+      : { 'permission-mode': 'auto' };
+  const options = {
+    'input-format': 'stream-json',
+    'output-format': 'stream-json',
+    // With `--strict-mcp-config`, this keeps out the branch's hooks and MCP servers.
+    'setting-sources': 'user',
+    [task.resume ? 'resume' : 'session-id']: session,
+    'max-turns': limits.turns,
+    'max-budget-usd': limits.usd,
+    model: task.model,
+    effort: task.effort,
+    'json-schema':
+      aim.kind === 'answer' ? JSON.stringify(z.toJSONSchema(aim.schema, { io: 'input', target: 'draft-7' })) : null,
+    ...permissions,
+  };
+  return [
+    ...START,
+    ...Object.entries(options).flatMap(([name, value]) => (value === null ? [] : `--${name}=${value}`)),
+  ];
+}

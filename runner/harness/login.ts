@@ -1,0 +1,44 @@
+// What a harness takes from this machine: its provider's settings and credentials, and nothing else of the user's.
+import { existsSync, readFileSync } from 'node:fs';
+import * as z from 'zod';
+import { Failure } from '../failure.ts';
+
+export interface Login {
+  /** For the harness's process alone. Credentials travel here and are never written into the sandbox. */
+  env: Record<string, string>;
+  /** Settings for the scratch home, by their paths in it. */
+  files: Record<string, string>;
+  hosts: string[];
+  secrets: string[];
+  subscription: boolean;
+  /** Set when it is plain, without asking the harness, that there is no login to use. Names the remedy. */
+  problem: string | null;
+}
+
+export const NO_LOGIN: Login = { env: {}, files: {}, hosts: [], secrets: [], subscription: false, problem: null };
+
+/** The non-empty variables whose names match. */
+export function variables(names: RegExp, from: Record<string, unknown> = process.env): Record<string, string> {
+  const isSet = (value: unknown): boolean => ['string', 'number', 'boolean'].includes(typeof value) && value !== '';
+  const found = Object.entries(from).filter(([name, value]) => names.test(name) && isSet(value));
+  return Object.fromEntries(found.map(([name, value]) => [name, String(value)]));
+}
+
+export const secretsIn = (env: Record<string, string>): string[] =>
+  Object.values(variables(/KEY$|TOKEN$|BEARER|SECRET|HEADERS?(_\d+)?$/, env));
+
+/** The `host` or `host:port` of each address. */
+export const hostsOf = (addresses: (string | undefined)[]): string[] =>
+  addresses.flatMap((address) => URL.parse(address ?? '')?.host || []);
+
+/** One of the user's files, or what `schema` makes of `{}` if it is missing. */
+export function readSettings<T>(path: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T {
+  try {
+    const text = existsSync(path) ? readFileSync(path, 'utf8').replace(/^\uFEFF/, '') : '';
+    return schema.parse((text.trim() ? parse(text) : null) ?? {});
+  } catch (error) {
+    // A parser's message quotes the file, which may hold a credential.
+    const why = error instanceof z.ZodError ? z.prettifyError(error) : 'it is unreadable or its syntax is wrong';
+    throw new Failure(`cannot use ${path}: ${why}`);
+  }
+}
