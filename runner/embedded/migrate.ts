@@ -1,6 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Failure } from '../failure.ts';
+import { pendingMigrations } from '../migrations.ts';
 
 /** The part of D1 that migrations need. */
 interface Database {
@@ -20,15 +20,8 @@ export async function migrate(database: Database, folder: string): Promise<void>
 
   const [, history] = await run([CREATE_HISTORY, 'SELECT name FROM d1_migrations']);
   const applied = history?.results.map(({ name }) => name) ?? [];
-  const known = readdirSync(folder).filter((name) => name.endsWith('.sql'));
-  const unknown = applied.find((name) => !known.includes(name));
-  if (unknown !== undefined) {
-    throw new Failure(
-      `This ledger was written by a newer Sluice (migration ${unknown}). Upgrade Sluice, or choose another --state-dir.`,
-    );
-  }
 
-  for (const name of known.toSorted().filter((each) => !applied.includes(each))) {
+  for (const name of pendingMigrations(folder, applied)) {
     const statements = readFileSync(join(folder, name), 'utf8').split(BREAKPOINT);
     const record = `INSERT INTO d1_migrations (name) VALUES ('${name.replaceAll("'", "''")}')`;
     await run([...statements.filter((sql) => sql.trim() !== ''), record]);

@@ -46,7 +46,9 @@ function checkout() {
 async function started(command, args, options) {
   const child = spawn(command, args, { ...options, detached: true });
   const exit = once(child, 'exit');
-  onTestFinished(() => void (child.exitCode ?? child.signalCode ?? process.kill(-child.pid, 'SIGKILL')));
+  onTestFinished(() => {
+    if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL');
+  });
   const stderr = text(child.stderr);
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const nextLine = async () => (await lines.next()).value;
