@@ -63,6 +63,7 @@ test('a reader that leaves early is no error', async () => {
 test('--help loads no schema and no command', async () => {
   const { exitCode, stderr } = await start(['--help'], { NODE_DEBUG: 'esm' });
   expect(exitCode).toBe(0);
-  expect(stderr).toContain('/commander/');
-  expect(stderr).not.toMatch(/\/zod\/|\/commands\//);
+  const loaded = [...new Set(stderr.match(/file:\/\/[^\s']+/g))];
+  expect(loaded).toContainEqual(expect.stringContaining('/commander/'));
+  expect(loaded.filter((url) => /\/(zod|commands)\//.test(url))).toEqual([]);
 });
