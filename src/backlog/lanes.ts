@@ -1,10 +1,10 @@
 import { NEEDS_TRIAGE_LABEL } from '../protocol/labels.ts';
-import type { ScopeSettings } from '../protocol/settings.ts';
+import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import { type Lane, Tier } from '../protocol/vocabulary.ts';
 
 type Mode = Exclude<Lane, 'untriaged'>;
-type Remapping = ScopeSettings['labels'];
+type Remapping = Settings['labels'];
 
 /** Least autonomous first, which is the one that wins. */
 const MODES: Mode[] = ['consult', 'interactive', 'headless'];
@@ -30,7 +30,7 @@ export const modeOf = (labels: string[], remap: Remapping): Mode | null =>
 export const tierOf = (labels: string[], remap: Remapping): Tier | null =>
   Tier.options.find((tier) => labels.some((label) => means(label, tier, remap))) ?? null;
 
-export function laneOf(labels: string[], settings: ScopeSettings): Lane {
+export function laneOf(labels: string[], settings: Settings): Lane {
   const takesUnlabelled = settings.select === 'all' && !settings.triage;
   return modeOf(labels, settings.labels) ?? (takesUnlabelled ? 'headless' : 'untriaged');
 }

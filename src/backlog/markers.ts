@@ -9,7 +9,7 @@ const COMMAND = /^\/sluice[ \t]+(retry|cancel|approve)\b([\s\S]*)/i;
 export const signature = (ledger: string, write: string): string => `<!-- sluice:${ledger}:${write} -->`;
 
 export type Command =
-  { verb: 'retry'; guidance: string | null; fresh: boolean } | { verb: 'cancel' } | { verb: 'approve' };
+  { kind: 'retry'; guidance: string | null; fresh: boolean } | { kind: 'cancel' } | { kind: 'approve' };
 
 export type Meaning =
   | { kind: 'reservation' }
@@ -53,10 +53,10 @@ function meaningOf(body: string, bySluice: boolean): Meaning {
 function commandIn(body: string): Command | null {
   const [, word, rest = ''] = COMMAND.exec(body.trim()) ?? [];
   const verb = word?.toLowerCase();
-  if (verb === 'cancel' || verb === 'approve') return { verb };
+  if (verb === 'cancel' || verb === 'approve') return { kind: verb };
   if (verb !== 'retry') return null;
   const guidance = rest.replace(/^\s*--fresh\b/, '');
-  return { verb, guidance: guidance.replace(/^[\s:,]+/, '') || null, fresh: guidance !== rest };
+  return { kind: verb, guidance: guidance.replace(/^[\s:,]+/, '') || null, fresh: guidance !== rest };
 }
 
 export const expiryOf = (reservation: Note): number => reservation.createdAt + RESERVATION_MS;

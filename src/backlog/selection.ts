@@ -1,4 +1,4 @@
-import type { ScopeSettings } from '../protocol/settings.ts';
+import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import type { Lane, Tier } from '../protocol/vocabulary.ts';
 import { laneOf, namesFor, tierOf } from './lanes.ts';
@@ -19,7 +19,7 @@ export interface Placement {
   aside: string | null;
 }
 
-export function place(issue: Candidate, settings: ScopeSettings): Placement {
+export function place(issue: Candidate, settings: Settings): Placement {
   const lane = laneOf(issue.labels, settings);
   const filter = failedFilter(issue, settings);
   const aside = filter ?? outOfLane(lane, settings) ?? takenByPerson(issue, settings);
@@ -27,14 +27,14 @@ export function place(issue: Candidate, settings: ScopeSettings): Placement {
 }
 
 /** Changes when the same issue could be placed differently, which calls for a rescan. */
-export function selectionKey(settings: ScopeSettings): string {
+export function selectionKey(settings: Settings): string {
   const { select, label, exclude_label, milestone, author, assignee, labels, triage } = settings;
   return JSON.stringify([select, label, exclude_label, milestone, author, assignee, labels, triage]);
 }
 
 const among = (names: string[], name: string): boolean => names.some((each) => sameName(each, name));
 
-function failedFilter(issue: Candidate, settings: ScopeSettings): string | null {
+function failedFilter(issue: Candidate, settings: Settings): string | null {
   const missing = settings.label.find((name) => !among(issue.labels, name));
   if (missing) return `Lacks the label ${missing}, which this scope asks for.`;
   const excluded = settings.exclude_label.find((name) => among(issue.labels, name));
@@ -48,7 +48,7 @@ function failedFilter(issue: Candidate, settings: ScopeSettings): string | null 
   return null;
 }
 
-function outOfLane(lane: Lane, settings: ScopeSettings): string | null {
+function outOfLane(lane: Lane, settings: Settings): string | null {
   const [headless] = namesFor('headless', settings.labels);
   return {
     headless: null,
@@ -58,7 +58,7 @@ function outOfLane(lane: Lane, settings: ScopeSettings): string | null {
   }[lane];
 }
 
-function takenByPerson(issue: Candidate, settings: ScopeSettings): string | null {
+function takenByPerson(issue: Candidate, settings: Settings): string | null {
   const people = issue.assignees.filter((name) => !among(settings.assignee, name));
   return people.length > 0 ? `Assigned to ${people.join(', ')}. Unassign it to queue it.` : null;
 }

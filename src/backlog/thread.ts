@@ -21,7 +21,7 @@ export function standingOutcome(thread: Marked[], { ledger, heard }: Reader): Of
     (note) =>
       note.kind === 'outcome' ||
       note.kind === 'reservation' ||
-      (note.kind === 'command' && note.command.verb === 'retry'),
+      (note.kind === 'command' && note.command.kind === 'retry'),
   );
   return last?.kind === 'outcome' && last.ledger !== ledger && last.id > heard ? last : null;
 }

@@ -1,7 +1,7 @@
 // Whether a stranger's text may reach an agent.
 import { SECOND } from '../protocol/duration.ts';
 import { NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
-import type { ScopeSettings } from '../protocol/settings.ts';
+import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import { means } from './lanes.ts';
 import type { Marked, Note } from './markers.ts';
@@ -22,7 +22,7 @@ interface Labelling {
 }
 
 /** When a person put the issue in the headless lane. Who they are is the caller's to check. */
-export function headlessLabellings(history: Labelling[], settings: ScopeSettings): Labelling[] {
+export function headlessLabellings(history: Labelling[], settings: Settings): Labelling[] {
   const byTriage = (added: Labelling): boolean =>
     history.some(
       ({ label, by, at }) =>
@@ -61,7 +61,7 @@ export interface Evidence {
 export type Judgement = { approval: Approval; covered: Note[] } | { approval: null; why: string };
 
 export function judge({ digest, text, known, labelledAt, trusted, untrusted }: Evidence): Judgement {
-  const commands = trusted.filter((note) => note.kind === 'command' && note.command.verb === 'approve');
+  const commands = trusted.filter((note) => note.kind === 'command' && note.command.kind === 'approve');
   const acts = [...labelledAt, ...commands.map((note) => note.createdAt)];
   if (acts.length === 0 && !known) return { approval: null, why: 'its author has no write access' };
 

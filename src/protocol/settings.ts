@@ -79,6 +79,9 @@ export const ScopeSettings = z.strictObject({
 });
 export type ScopeSettings = z.infer<typeof ScopeSettings>;
 
+/** How a scope works, apart from where. */
+export type Settings = Omit<ScopeSettings, 'repos'>;
+
 export const ScopeName = z.string().regex(/^\w[\w.-]{0,63}$/, 'use letters, digits, ".", "_" and "-"');
 
 const CheckedScope = ScopeSettings.refine((scope) => scope.merge === 'never' || scope.workflow === 'gated', {

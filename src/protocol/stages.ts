@@ -1,5 +1,5 @@
 import { millis, MINUTE } from './duration.ts';
-import type { ScopeSettings } from './settings.ts';
+import type { Settings } from './settings.ts';
 import type { AgentStage, HarnessName, Stage } from './vocabulary.ts';
 
 const MINUTES: Record<Stage, number> = {
@@ -14,7 +14,7 @@ const MINUTES: Record<Stage, number> = {
   triage: 10,
 };
 
-export const maxParallel = (scope: ScopeSettings): number =>
+export const maxParallel = (scope: Settings): number =>
   scope.max_parallel ?? (scope.workflow === 'gated' ? 10 : 2);
 
 export interface StagePlan {
@@ -25,7 +25,7 @@ export interface StagePlan {
   maxParallel: number;
 }
 
-export function stagePlan(scope: ScopeSettings, stage: Stage): StagePlan {
+export function stagePlan(scope: Settings, stage: Stage): StagePlan {
   const own = scope.stages[stage] ?? {};
   const harness = own.harness ?? scope.harness;
   // One vendor's model name means nothing to another's harness.
@@ -40,7 +40,7 @@ export function stagePlan(scope: ScopeSettings, stage: Stage): StagePlan {
 }
 
 /** Every agent stage that the scope's issues can reach. */
-export function stagesOf(scope: ScopeSettings): AgentStage[] {
+export function stagesOf(scope: Settings): AgentStage[] {
   const stages: AgentStage[] =
     scope.workflow === 'single' ? ['work'] : ['investigate', 'implement', 'review', 'security-review', 'qa'];
   return [...stages, 'fix', ...(scope.triage ? (['triage'] as const) : [])];

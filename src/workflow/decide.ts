@@ -45,8 +45,8 @@ const RULES: { [Kind in Event['kind']]: (step: Step, event: EventOf<Kind>) => vo
     if (step.flow.opening !== null && step.flow.branch === pull.branch) adopt(step, pull);
   },
 
-  labelled({ flow }) {
-    if (flow.parkedBy) flow.parkedBy.written = true;
+  labelled({ flow }, { names }) {
+    if (flow.parkedBy && names.includes(flow.parkedBy.label)) flow.parkedBy.written = true;
   },
 
   'write-refused'(step, { write: kind, message }) {

@@ -2,7 +2,7 @@
 import type { Brief } from '../protocol/job.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { JobResult } from '../protocol/result.ts';
-import type { ScopeSettings } from '../protocol/settings.ts';
+import type { Settings } from '../protocol/settings.ts';
 import type { AgentStage, Lane, Stage } from '../protocol/vocabulary.ts';
 import type { Flow } from './flow.ts';
 import type { Write } from './writes.ts';
@@ -26,7 +26,7 @@ export interface Facts {
 
 export interface Situation {
   facts: Facts;
-  settings: ScopeSettings;
+  settings: Settings;
   now: number;
 }
 
@@ -47,14 +47,21 @@ export interface CheckReport {
   detail: string;
 }
 
+export interface PullFeedback {
+  checks: CheckReport[];
+  /** Trusted reviewers' requests for changes that still stand. */
+  changeRequests: { id: number; text: string }[];
+}
+
 export interface PullSighting {
   /** The flow's head when the reading began. If that has moved since, the reading is stale. */
   knownHead: string | null;
   pull: PullState;
   conflict: boolean;
-  checks: CheckReport[];
-  /** Trusted reviewers' requests for changes that still stand. */
-  changeRequests: { id: number; text: string }[];
+  /** A person pointed it at another base than the one that the gates judged it against. */
+  retargeted: boolean;
+  /** Null if it was not read, because the flow could not have acted on it. */
+  feedback: PullFeedback | null;
 }
 
 /** Set when a person's word came as a comment. */
@@ -75,7 +82,7 @@ export type Event =
   | { kind: 'pull-opened'; pull: PullState }
   | ({ kind: 'pull-seen' } & PullSighting)
   | { kind: 'merge-answered'; refusal: string | null }
-  | { kind: 'labelled' }
+  | { kind: 'labelled'; names: string[] }
   | { kind: 'write-refused'; write: Write['kind']; message: string }
   | { kind: 'triaged'; write: Extract<Write, { kind: 'triage' }>; reason: string }
   | ({ kind: 'retry'; guidance: string | null; fresh: boolean } & Said)

@@ -24,6 +24,8 @@ export function approachMerge(step: Step, number: number, watch: Watch, sighting
   if (settings.merge !== 'auto' || openGate(flow) || !flow.head) return advance(step);
   if (watch.merging) return pollLater(step, watch, true);
 
+  if (sighting.retargeted) return wait('a person to merge it, since its base was changed', false);
+
   const budget = stagePlan(settings, 'merge').timeoutMs;
   const waited = now - watch.since;
   if (watch.conflictSince !== null) return wait('the forge to confirm a conflict', true);
@@ -46,7 +48,8 @@ export function approachMerge(step: Step, number: number, watch: Watch, sighting
     flow.pollAt = Math.min(flow.pollAt ?? settledAt, settledAt);
     return;
   }
-  if (sighting.changeRequests.length > 0) return wait('a reviewer who asked for changes to look again', false);
+  if (sighting.feedback?.changeRequests.length !== 0)
+    return wait('a reviewer who asked for changes to look again', false);
 
   const title = `${pullTitle(flow.title, facts.number)} (#${number})`;
   write(step, { kind: 'merge', pull: number, sha: flow.head, title, before: now + EVIDENCE_LIFE_MS });

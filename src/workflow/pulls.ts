@@ -4,7 +4,7 @@ import type { Feedback } from '../protocol/job.ts';
 import { clip, tail } from '../protocol/text.ts';
 import { writesCode } from '../protocol/vocabulary.ts';
 import { type CiReading, readChecks } from './checks.ts';
-import type { EventOf, Step } from './events.ts';
+import type { EventOf, PullFeedback, Step } from './events.ts';
 import { type Flow, hasOpenPull, Watch } from './flow.ts';
 import { approachMerge, pollLater } from './merging.ts';
 import { become, block, endJob, exit, quarantine, settle, standingOf, write } from './moves.ts';
@@ -38,14 +38,15 @@ export function pullSeen(step: Step, sighting: EventOf<'pull-seen'>): void {
     return;
   }
 
-  const reading = readChecks(sighting.checks, settings.required_checks);
+  if (!sighting.feedback) return;
+  const reading = readChecks(sighting.feedback.checks, settings.required_checks);
   const watch = (flow.watch ??= Watch.parse({ since: now }));
   const stillGreen = watch.green?.names === reading.names ? watch.green : { names: reading.names, since: now };
   watch.ci = reading.ci;
   watch.green = reading.ci === 'green' ? stillGreen : null;
   watch.conflictSince = sighting.conflict ? (watch.conflictSince ?? now) : null;
 
-  if (takeFeedback(step, sighting, reading, watch)) return;
+  if (takeFeedback(step, sighting.feedback, reading, watch)) return;
   if (flow.stage !== 'merge') flow.pollAt = null;
   else if (flow.settled) pollLater(step, watch, reading.ci === 'pending' && now < watch.since + DAY);
   else approachMerge(step, flow.pull.number, watch, sighting);
@@ -85,7 +86,7 @@ function pushedTo(step: Step, head: string): void {
 /** Sends everything that needs an answer to one fix. */
 function takeFeedback(
   step: Step,
-  sighting: EventOf<'pull-seen'>,
+  { changeRequests }: PullFeedback,
   reading: CiReading,
   watch: NonNullable<Flow['watch']>,
 ): boolean {
@@ -99,7 +100,7 @@ function takeFeedback(
     const reports = reading.failing.map(({ name, detail }) => `Check "${name}" failed.\n${tail(detail, 8000)}`);
     feedback.push({ source: 'ci', text: clip(reports.join('\n\n'), 30_000) });
   }
-  const requests = sighting.changeRequests.filter(({ id }) => !flow.answeredReviews.includes(id));
+  const requests = changeRequests.filter(({ id }) => !flow.answeredReviews.includes(id));
   if (requests.length > 0) counters.changeRequests += 1;
   for (const { id, text } of requests) {
     flow.answeredReviews.push(id);

@@ -1,17 +1,16 @@
 // Which stage comes next, and what entering it means.
 import { outcomeOf } from '../protocol/outcome.ts';
-import type { ScopeSettings } from '../protocol/settings.ts';
+import type { Settings } from '../protocol/settings.ts';
 import type { AgentStage, Stage } from '../protocol/vocabulary.ts';
 import type { Step } from './events.ts';
 import { type Flow, openGate, Watch } from './flow.ts';
 import { become, conclude, endJob, hold, queue, standingOf, write } from './moves.ts';
 import { gateTable, pullTitle } from './wording.ts';
 
-export const firstStage = (settings: ScopeSettings): AgentStage =>
-  settings.workflow === 'single' ? 'work' : 'investigate';
+export const firstStage = (settings: Settings): AgentStage => (settings.workflow === 'single' ? 'work' : 'investigate');
 
 /** The stage for an issue whose pull request is open. `merge` also stands for watching a finished one. */
-export function stageWithPull(flow: Flow, settings: ScopeSettings): Stage {
+export function stageWithPull(flow: Flow, settings: Settings): Stage {
   if (flow.feedback.length > 0) return 'fix';
   return (settings.workflow === 'gated' && openGate(flow)) || 'merge';
 }

@@ -1,0 +1,57 @@
+import { eq } from 'drizzle-orm';
+import { timingSafeEqual } from 'hono/utils/buffer';
+import { sha256 } from 'hono/utils/crypto';
+import type { Invocation } from '../drain/invocation.ts';
+import { tokens } from '../ledger/schema.ts';
+import type { Endpoint } from '../protocol/endpoints.ts';
+import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/job.ts';
+import { Refusal } from '../protocol/refusal.ts';
+
+export const hashToken = async (token: string): Promise<string> => (await sha256(token)) ?? '';
+
+export function adminToken({ env }: Invocation): string {
+  const token = env.SLUICE_ADMIN_TOKEN?.trim();
+  if (!token) throw new Refusal('unconfigured', 'This Worker has no SLUICE_ADMIN_TOKEN, so it refuses every request.');
+  return token;
+}
+
+export const isAdminToken = (run: Invocation, token: string): Promise<boolean> =>
+  timingSafeEqual(adminToken(run), token);
+
+/** The name of the request's token, if that token has the role. */
+export async function authorize(run: Invocation, request: Request, role: Endpoint['role']): Promise<string> {
+  const token = /^Bearer +(\S+) *$/i.exec(request.headers.get('authorization') ?? '')?.[1] ?? '';
+  const isAdmin = await isAdminToken(run, token);
+  const runner =
+    isAdmin || !token
+      ? undefined
+      : await run.ledger.db
+          .select()
+          .from(tokens)
+          .where(eq(tokens.hash, await hashToken(token)))
+          .get();
+  if (!isAdmin && !runner) {
+    const variable = role === 'admin' ? 'SLUICE_ADMIN_TOKEN' : 'SLUICE_RUNNER_TOKEN';
+    throw new Refusal('unauthorized', `The token is missing, wrong or revoked. Check ${variable}.`);
+  }
+  if (isAdmin !== (role === 'admin'))
+    throw new Refusal(
+      'forbidden',
+      isAdmin ? 'This needs a runner token: sluice token create NAME' : 'This needs the admin token.',
+    );
+  requireProtocol(request, role);
+  return runner?.name ?? 'admin';
+}
+
+/** A script with the admin token need not state a version. A runner must. */
+function requireProtocol(request: Request, role: Endpoint['role']): void {
+  const stated = request.headers.get(PROTOCOL_HEADER);
+  const version = Number(stated ?? (role === 'admin' ? PROTOCOL_VERSION : 0));
+  if (version === PROTOCOL_VERSION) return;
+  const remedy =
+    version > PROTOCOL_VERSION ? 'Upgrade the Worker with sluice deploy.' : 'Upgrade sluice on this machine.';
+  throw new Refusal(
+    'protocol',
+    `This Worker speaks protocol ${PROTOCOL_VERSION} and the caller ${stated ?? 'none'}. ${remedy}`,
+  );
+}

@@ -1,0 +1,16 @@
+import { ForgeError } from '../forge/error.ts';
+import type { Credential } from '../forge/forge.ts';
+import type { Host } from '../protocol/hosts.ts';
+import type { Env } from './env.ts';
+
+export type HostAccess = Pick<Host, 'origin' | 'forge' | 'tokenVariable'>;
+
+export function credentialFor(env: Env, { origin, forge, tokenVariable }: HostAccess): Credential {
+  const { GITHUB_APP_ID: appId, GITHUB_APP_PRIVATE_KEY: privateKey } = env;
+  if (forge === 'github' && tokenVariable === 'GITHUB_TOKEN' && appId && privateKey) return { appId, privateKey };
+  // A config must not be able to send Sluice's own secrets to a host of its choosing.
+  const ownSecret = /^(SLUICE_(ADMIN_TOKEN|WEBHOOK_SECRET|NOTIFY_URL)|GITHUB_APP_PRIVATE_KEY)$/.test(tokenVariable);
+  const token: unknown = ownSecret ? null : Reflect.get(env, tokenVariable);
+  if (typeof token === 'string' && token.trim() !== '') return { token: token.trim() };
+  throw new ForgeError('unauthorized', `There is no token for ${origin}. Set ${tokenVariable}.`);
+}

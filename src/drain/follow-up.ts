@@ -1,0 +1,37 @@
+import { ADMISSION_QUERIES, admit } from './admit.ts';
+import type { Env, Message } from './env.ts';
+import type { Invocation } from './invocation.ts';
+
+const MESSAGES_PER_SEND = 100;
+
+export const doorbellOf = (env: Env): ReturnType<Env['DOORBELL']['getByName']> => env.DOORBELL.getByName('runners');
+
+/** Acts on what the invocation's changes set in motion. If it never runs, the next tick or refresh makes up for it. */
+export async function followUp(run: Invocation): Promise<void> {
+  const { pending, env } = run;
+  await ring(run);
+  for (const scope of pending.scopes) {
+    if (!run.affords(ADMISSION_QUERIES, 0)) break;
+    pending.scopes.delete(scope);
+    await admit(run, scope);
+  }
+
+  const messages: Message[] = [
+    ...[...pending.issues].map((id) => ({ kind: 'issue', id }) as const),
+    ...[...pending.scopes].map((scope) => ({ kind: 'admit', scope }) as const),
+    ...(pending.due ? [{ kind: 'due' } as const] : []),
+  ];
+  pending.issues.clear();
+  pending.scopes.clear();
+  pending.due = false;
+  while (messages.length > 0)
+    await env.QUEUE.sendBatch(messages.splice(0, MESSAGES_PER_SEND).map((body) => ({ body })));
+  await ring(run);
+}
+
+async function ring({ pending, env }: Invocation): Promise<void> {
+  const rings = [...pending.rings];
+  pending.rings.clear();
+  // Runners poll too, so a doorbell that is down only slows them.
+  await Promise.allSettled(rings.map(async (each) => doorbellOf(env).ring(each)));
+}

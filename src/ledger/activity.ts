@@ -1,0 +1,72 @@
+// What a scope is doing, and what stands in its way. Each is a column of a query on `scopes`.
+import { type SQL, sql } from 'drizzle-orm';
+import { LEASE_MS } from '../protocol/job.ts';
+import { queued, underLimit, underOpenPulls, workable } from './admission.ts';
+import { repoIsDue } from './chores.ts';
+import { attendable, inRun, liveJob, repoPaused, sendable, stuck } from './conditions.ts';
+import { able } from './leases.ts';
+
+/** An idle runner calls once a minute. */
+export const onlineSince = (now: number): number => now - LEASE_MS - 30_000;
+
+const its = sql`repos.scope = scopes.name`;
+const itsIssues = sql`repos.id = issues.repo_id AND ${its}`;
+const exists = (query: SQL): SQL<boolean> => sql`EXISTS (SELECT 1 FROM ${query})`.mapWith(Boolean);
+const texts = (query: SQL): SQL<string[]> =>
+  sql`(SELECT json_group_array(text) FROM (${query} LIMIT 10))`.mapWith((json: string) => JSON.parse(json) as string[]);
+const repoNames = (where: SQL): SQL<string[]> =>
+  texts(sql`SELECT repos.owner || '/' || repos.name AS text FROM repos WHERE ${its} AND ${where}`);
+const hasQueued = sql`EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.open = 1 AND ${queued} AND NOT issues.begun)`;
+const jobsIn = (states: string): SQL =>
+  sql`jobs WHERE ${liveJob} AND jobs.state IN (${sql.raw(states)}) AND jobs.scope = scopes.name`;
+
+export interface Activity {
+  repos: number;
+  syncing: boolean;
+  /** Dispatches, reviews and the waits that end by themselves. */
+  attending: boolean;
+  writing: boolean;
+  awaitingRunner: boolean;
+  /** The harnesses of ready jobs that no runner online can take. */
+  unserved: string[];
+  /** Repositories, by name. */
+  atLimit: string[];
+  atOpenPulls: string[];
+  paused: string[];
+  /** Problems, as JSON. */
+  troubles: string[];
+}
+
+export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[Key]> } {
+  return {
+    repos: sql<number>`(SELECT count(*) FROM repos WHERE ${its} AND repos.listed)`,
+    syncing: sql`(${exists(sql`repos WHERE ${its} AND ${repoIsDue} AND NOT ${stuck('repos')}`)}
+      OR ${exists(sql`sources WHERE due_at <= 1 AND sources.scope = scopes.name AND NOT scopes.stopped AND NOT ${stuck('sources')}`)})`.mapWith(
+      Boolean,
+    ),
+    attending: sql`(${exists(sql`issues INDEXED BY issues_due CROSS JOIN repos WHERE issues.due_at <= 0 AND ${itsIssues}
+        AND ${attendable(sql`1`)} AND NOT ${stuck('issues')}`)}
+      OR (NOT scopes.stopped AND NOT scopes.dry_run AND ${exists(sql`issues INDEXED BY issues_moving CROSS JOIN repos
+        WHERE issues.moving = 1 AND NOT issues.has_job AND ${itsIssues} AND repos.listed AND ${inRun} AND NOT ${stuck('issues')}`)}))`.mapWith(
+      Boolean,
+    ),
+    writing:
+      exists(sql`outbox CROSS JOIN issues CROSS JOIN repos WHERE issues.id = outbox.issue_id AND ${itsIssues} AND ${sendable}
+      AND NOT EXISTS (SELECT 1 FROM outbox first WHERE first.issue_id = issues.id AND first.trouble ->> 'kind' = 'setup')`),
+    awaitingRunner: exists(sql`${jobsIn("'ready', 'leased'")}
+      AND (SELECT NOT ${repoPaused} FROM repos WHERE repos.id = jobs.repo_id)`),
+    unserved: texts(sql`SELECT DISTINCT jobs.harness AS text FROM ${jobsIn("'ready'")} AND NOT EXISTS (
+      SELECT 1 FROM runners CROSS JOIN repos WHERE repos.id = jobs.repo_id AND runners.seen_at > ${onlineSince(now)} AND ${able(sql`runners.advert`)})`),
+    atLimit: repoNames(sql`scopes.start_limit IS NOT NULL AND ${workable} AND ${hasQueued} AND ${underLimit} <= 0`),
+    atOpenPulls: repoNames(sql`${workable} AND ${underOpenPulls} <= 0 AND ${hasQueued}`),
+    paused: repoNames(sql`repos.listed AND ${repoPaused}`),
+    troubles: texts(sql`SELECT trouble AS text FROM sources WHERE sources.scope = scopes.name AND trouble IS NOT NULL
+      UNION ALL SELECT trouble FROM repos WHERE ${its} AND listed AND trouble IS NOT NULL
+      UNION ALL SELECT json_object('kind', 'outage', 'message', owner || '/' || name || ': triage failed: ' || triage_trouble) || ''
+        FROM repos WHERE ${its} AND listed AND triage_trouble IS NOT NULL
+      UNION ALL SELECT outbox.trouble FROM outbox CROSS JOIN issues CROSS JOIN repos
+        WHERE outbox.trouble IS NOT NULL AND issues.id = outbox.issue_id AND ${itsIssues} AND repos.listed
+      UNION ALL SELECT issues.trouble FROM issues INDEXED BY issues_due CROSS JOIN repos
+        WHERE issues.due_at <= ${now} AND issues.trouble IS NOT NULL AND ${itsIssues} AND repos.listed`),
+  };
+}

@@ -1,0 +1,87 @@
+// Which queued issues get a job next.
+import { type SQL, sql } from 'drizzle-orm';
+import { NEW_WORK } from '../backlog/rank.ts';
+import { inRun, inScope, repoPaused, unstartedJob } from './conditions.ts';
+import type { Ledger } from './ledger.ts';
+import { ranked } from './ranking.ts';
+
+/** Keeps one admission to one batch of modest size. */
+export const ADMISSION_BATCH = 20;
+
+export const queued = sql`issues.state = 'queued' AND NOT issues.has_job AND ${inRun}`;
+
+/** How many more issues `--limit` and `max_open_prs` let the repository in the query start. */
+export const underLimit = sql`coalesce(scopes.start_limit - (SELECT count(*) FROM issues counted
+  WHERE counted.repo_id = repos.id AND counted.admitted_at >= scopes.applied_at), 1e9)`;
+export const underOpenPulls = sql`((scopes.settings ->> 'max_open_prs') - (SELECT count(*) FROM issues counted
+  WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1))`;
+
+/** A repository that the forge fails to serve gets no more jobs than would fill the scope's window. */
+const underStalled = sql`(scopes.max_parallel - (SELECT count(*) FROM jobs CROSS JOIN issues stalled ON stalled.id = jobs.issue_id
+  WHERE jobs.ended_at IS NULL AND jobs.state = 'admitted' AND jobs.repo_id = repos.id AND stalled.failures > 0))`;
+
+/** Rank means nothing until every repository has been read, and every job of the last config has gone back. */
+const readyToAdmit = (scope: string): SQL => sql`
+  NOT EXISTS (SELECT 1 FROM sources WHERE due_at = 0 AND scope = ${scope} AND failures = 0)
+  AND NOT EXISTS (SELECT 1 FROM repos WHERE scope = ${scope} AND listed AND cycle = 0 AND failures = 0)
+  AND NOT EXISTS (SELECT 1 FROM jobs WHERE ended_at IS NULL AND state = 'admitted' AND recalled AND scope = ${scope})`;
+
+export const workable = sql`${inScope} AND NOT scopes.stopped AND repos.cycle != 0 AND NOT ${repoPaused}`;
+
+const awaitingTriage = (now: number): SQL => sql`SELECT repos.id FROM repos
+  WHERE scopes.settings ->> 'triage' AND scopes.only IS NULL AND NOT scopes.dry_run
+    AND repos.scope = scopes.name AND ${workable} AND repos.triage_at <= ${now}
+    AND EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.excerpt IS NOT NULL)
+    AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.repo_id = repos.id AND ended_at IS NULL AND issue_id IS NULL) LIMIT 1`;
+
+export interface Admissible {
+  issues: number[];
+  /** A repository that needs a triage job. */
+  untriaged: number | null;
+}
+
+/**
+ * The issues to admit now, best first. The window holds `max_parallel` new issues beyond the running ones, so that the
+ * next job is ready when a slot frees. A better issue enters even a full window, and work in progress always does.
+ */
+export async function nextToAdmit(ledger: Ledger, scope: string, now: number): Promise<Admissible> {
+  const [candidates = [], waiting = [], [gate] = []] = (await ledger.batch([
+    ranked({
+      repos: sql`repos.scope = ${scope} AND ${workable}`,
+      issues: queued,
+      room: sql`min(${underLimit}, ${underOpenPulls}, iif(scopes.dry_run, 1e9, ${underStalled}))`,
+      limit: ADMISSION_BATCH,
+    }),
+    sql`SELECT jobs.urgency FROM jobs CROSS JOIN issues ON issues.id = jobs.issue_id
+      WHERE ${unstartedJob} AND jobs.scope = ${scope} AND jobs.urgency >= ${NEW_WORK} AND issues.failures = 0`,
+    sql`SELECT iif(dry_run, 1e9, max_parallel) AS size, (${awaitingTriage(now)}) AS untriaged
+      FROM scopes WHERE name = ${scope} AND ${readyToAdmit(scope)}`,
+  ])) as [{ id: number; urgency: number }[], { urgency: number }[], { size: number; untriaged: number | null }[]];
+  if (!gate) return { issues: [], untriaged: null };
+
+  const window = waiting.map(({ urgency }) => urgency);
+  const admitted: number[] = [];
+  for (const { id, urgency } of candidates) {
+    if (urgency >= NEW_WORK) {
+      if (window.filter((other) => other <= urgency).length >= gate.size) break;
+      window.push(urgency);
+    }
+    admitted.push(id);
+  }
+  return { issues: admitted, untriaged: gate.untriaged };
+}
+
+/** Holds in the batch that admits a new issue, should two admissions have counted at once. */
+export const withinLimits = (repo: number): SQL => sql`(SELECT min(${underLimit}, ${underOpenPulls}) > 0
+  FROM repos JOIN scopes ON scopes.name = repos.scope WHERE repos.id = ${repo})`;
+
+/** Sends unstarted jobs back, voiding their leases. Dispatch then queues their issues again. */
+export function recallJobs(where: SQL, now: number): SQL[] {
+  return [
+    sql`UPDATE jobs SET state = 'ended', result = 'withdrawn', ended_at = ${now}, token = NULL, brief = NULL
+      WHERE ${unstartedJob} AND issue_id IS NULL AND ${where}`,
+    sql`UPDATE issues SET dirty = dirty + 1, not_before = 0 WHERE id IN (SELECT issue_id FROM jobs WHERE ${unstartedJob} AND ${where})`,
+    sql`UPDATE jobs SET state = 'admitted', recalled = 1, token = NULL, runner_id = NULL, runner_name = NULL
+      WHERE ${unstartedJob} AND ${where}`,
+  ];
+}

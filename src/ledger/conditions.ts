@@ -1,0 +1,46 @@
+// Conditions that several queries share. Each names its tables in full, so it fits any query that joins them.
+import { type SQL, sql } from 'drizzle-orm';
+import { MINUTE } from '../protocol/duration.ts';
+
+/** Longer than any one chore takes, given the forge's timeouts. */
+const CHORE_LEASE_MS = 3 * MINUTE;
+export const MOST_FAILED_IN_ROW = 5;
+
+export type ChoreTable = 'sources' | 'repos' | 'issues' | 'outbox';
+
+export interface Clock {
+  now: number;
+  /** When an embedded Worker started. Leases from before then died with their process. */
+  bootedAt: number;
+}
+
+/** Nobody is working on the row, and it is not backing off. */
+export function free(table: ChoreTable, { now, bootedAt }: Clock): SQL {
+  const row = sql.raw(table);
+  return sql`${row}.leased_at < ${Math.max(now - CHORE_LEASE_MS, bootedAt)} AND ${row}.not_before <= ${now}`;
+}
+
+export const liveJob = sql`jobs.ended_at IS NULL`;
+export const unstartedJob = sql`${liveJob} AND jobs.state IN ('admitted', 'ready', 'leased')`;
+
+export const inScope = sql`scopes.active AND repos.listed`;
+export const repoPaused = sql`repos.failed_in_row >= ${sql.raw(String(MOST_FAILED_IN_ROW))}`;
+export const hostReachable = (now: number): SQL => sql`hosts.active AND hosts.paused_until <= ${now}`;
+
+/** `sluice run` leaves other issues alone. */
+export const inRun = sql`(scopes.only IS NULL
+  OR lower(repos.owner || '/' || repos.name) || '#' || issues.number IN (SELECT value FROM json_each(scopes.only)))`;
+
+export const hasRecalledJob = sql`EXISTS (SELECT 1 FROM jobs WHERE issue_id = issues.id AND ended_at IS NULL AND recalled)`;
+
+/** A stopped scope still looks after the jobs that it has, and a recall needs no forge. */
+export const attendable = (reachable: SQL): SQL => sql`(${hasRecalledJob}
+  OR (${inScope} AND ${reachable} AND repos.since IS NOT NULL AND (issues.has_job OR (NOT scopes.stopped AND ${inRun}))))`;
+
+export const sendable = sql`${inScope} AND NOT scopes.dry_run`;
+
+/** Retrying cannot mend it, so nobody waits for it. */
+export const stuck = (table: ChoreTable): SQL => sql`coalesce(${sql.raw(table)}.trouble ->> 'kind' = 'setup', 0)`;
+
+export const withRepo = sql`CROSS JOIN repos ON repos.id = issues.repo_id CROSS JOIN scopes ON scopes.name = repos.scope
+  CROSS JOIN hosts ON hosts.origin = repos.origin`;

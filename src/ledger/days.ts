@@ -1,0 +1,29 @@
+// Each scope's spend and progress per UTC day.
+import { type SQL, sql } from 'drizzle-orm';
+import { dayOf } from './ledger.ts';
+
+const backlogOf = (scope: string): SQL => sql`(
+  SELECT coalesce(sum(issues), 0) FROM repos JOIN tallies ON tallies.repo_id = repos.id
+  WHERE repos.scope = ${scope} AND repos.listed AND tallies.open AND tallies.lane = 'headless' AND tallies.state != 'done')`;
+
+/** Adds to the day's totals and notes the backlog. With nothing new it writes nothing. */
+export function addToDay(scope: string, now: number, { usd = 0, tokens = 0, done = 0 } = {}, when: SQL = sql`1`): SQL {
+  return sql`INSERT INTO days (scope, day, usd, tokens, done, backlog)
+    SELECT ${scope}, ${dayOf(now)}, ${usd}, ${tokens}, ${done}, ${backlogOf(scope)} WHERE ${when}
+    ON CONFLICT DO UPDATE SET
+      usd = usd + excluded.usd, tokens = tokens + excluded.tokens, done = done + excluded.done, backlog = excluded.backlog
+    WHERE excluded.usd + excluded.tokens + excluded.done > 0 OR backlog != excluded.backlog`;
+}
+
+const COLUMNS = { usd: ['usd', 'budget_usd'], tokens: ['tokens', 'token_budget'] } as const;
+
+/** What the scope in the query has spent today, in jobs that have ended. */
+export const spentToday = (unit: 'usd' | 'tokens', now: number): SQL<number> =>
+  sql`coalesce((SELECT ${sql.raw(unit)} FROM days WHERE days.scope = scopes.name AND day = ${dayOf(now)}), 0)`;
+
+/** What its started jobs may yet cost: a running one its whole ceiling, a finishing one what it used. */
+export function pledged(unit: 'usd' | 'tokens'): SQL<number> {
+  const [used, ceiling] = COLUMNS[unit];
+  return sql`(SELECT total(${sql.raw(`iif(state = 'running', max(${used}, ${ceiling}), ${used})`)}) FROM jobs started
+    WHERE started.ended_at IS NULL AND started.state IN ('running', 'finishing') AND started.scope = scopes.name)`;
+}

@@ -1,0 +1,36 @@
+import { api } from './api/app.ts';
+import { consume } from './drain/consume.ts';
+import { type Env, Message, type World } from './drain/env.ts';
+import { followUp } from './drain/follow-up.ts';
+import { Invocation } from './drain/invocation.ts';
+import { describe, log } from './drain/log.ts';
+import { tick } from './drain/tick.ts';
+
+/** Background work that fails is only logged. What it left undone is still due in the ledger, for the next tick. */
+async function inBackground(run: Invocation, work: () => Promise<void> = async () => {}): Promise<void> {
+  for (const step of [work, () => followUp(run)])
+    await step().catch((error: unknown) => log('error', 'Background work failed', describe(error)));
+}
+
+export function createWorker(world: World): Required<Pick<ExportedHandler<Env>, 'fetch' | 'scheduled' | 'queue'>> {
+  return {
+    async fetch(request, env, context) {
+      const run = new Invocation(env, world);
+      const response = await api.fetch(request, { run });
+      context.waitUntil(inBackground(run));
+      return response;
+    },
+
+    async scheduled(_, env) {
+      const run = new Invocation(env, world);
+      await inBackground(run, () => tick(run));
+    },
+
+    async queue({ messages }, env) {
+      for (const { body } of messages) {
+        const run = new Invocation(env, world);
+        await inBackground(run, async () => consume(run, Message.parse(body)));
+      }
+    },
+  };
+}
