@@ -31,10 +31,10 @@ export const workerSecretsIn = (env: Environment): Secrets => pick(env, WORKER_V
 export async function tokensFor(config: Config, env: Environment): Promise<Secrets> {
   const tokens = tokensIn(env, config.hosts);
   for (const host of hostsOf(config)) {
-    if (tokens[host.tokenVariable] || (host.forge === 'github' && hasApp(env))) continue;
-    const token = asksGh(host) ? await ghToken(host, env) : '';
+    if (tokens[host.tokenVariable] || (isUsualGitHub(host) && hasApp(env))) continue;
+    const token = isUsualGitHub(host) ? await ghToken(host, env) : '';
     if (!token) {
-      const orLogIn = asksGh(host) ? ', or log in with: gh auth login' : '.';
+      const orLogIn = isUsualGitHub(host) ? ', or log in with: gh auth login' : '.';
       throw new Failure(`There is no token for ${host.origin}. Set ${host.tokenVariable}${orLogIn}`);
     }
     tokens[host.tokenVariable] = token;
@@ -48,7 +48,8 @@ function hasApp(env: Environment): boolean {
   return missing.length === 0;
 }
 
-const asksGh = (host: Host): boolean => host.forge === 'github' && !host.named;
+/** A host with a variable of its own takes neither the App nor gh's login in its place. */
+const isUsualGitHub = (host: Host): boolean => host.forge === 'github' && host.tokenVariable === 'GITHUB_TOKEN';
 
 async function ghToken({ origin }: Host, env: Environment): Promise<string> {
   const args = ['auth', 'token', '--hostname', new URL(origin).host];

@@ -48,6 +48,8 @@ export function define(command: Command): void {
     if (options.json && format) throw new Failure('Pass --json or --format, not both.', EXIT.usage);
     const { head, page, foot }: Format = FORMATS[options.json ? 'json' : (format ?? 'jsonl')];
     return withWorker(options, async ({ client }) => {
+      // A mistyped scope must be an error, not an empty log.
+      if (scope !== undefined) await client('status', { scope });
       let isFirst = true;
       for await (const events of eventPages(client, { scope, exits: !all })) {
         await write((isFirst ? head : '') + page(events, isFirst));

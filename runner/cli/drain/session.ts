@@ -8,7 +8,7 @@ import type { EventView } from '../../../src/protocol/views.ts';
 import type { Client } from '../../client.ts';
 import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
-import { openRunner, type Runner } from '../../daemon/runner.ts';
+import type { Runner } from '../../daemon/runner.ts';
 import { copyLedger } from '../../embedded/copy.ts';
 import { EXIT, Failure } from '../../failure.ts';
 import type { Options } from '../command.ts';
@@ -105,9 +105,10 @@ function isNews({ run }: Plan, event: EventView): boolean {
   return event.stage !== null || event.decision !== null || !['queued', 'surfaced', 'skipped'].includes(event.state);
 }
 
-function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, progress: Progress): Promise<Runner> {
+async function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, progress: Progress): Promise<Runner> {
   const { scope, runner: settings, config } = plan;
   const harnesses = new Set(stagesOf(scope).map((stage) => stagePlan(scope, stage).harness));
+  const { openRunner } = await import('../../daemon/runner.ts');
   return openRunner({
     stateDir,
     identity: RUNNER_NAME,

@@ -112,7 +112,9 @@ export class Supervisor {
 
   async #look(): Promise<ScopeView> {
     const view = await this.#watcher.look();
-    for (const obstacle of obstacles(view)) this.#progress.sayOnce(obstacle);
+    // The runner is this process: it gives its own reasons, and the Worker has not heard of it at first.
+    const held = view.held.filter(({ by }) => by !== 'runner');
+    for (const obstacle of obstacles({ ...view, held })) this.#progress.sayOnce(obstacle);
     return view;
   }
 
