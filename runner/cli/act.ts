@@ -10,7 +10,7 @@ import { present, say } from './terminal/output.ts';
 import { type Column, table } from './terminal/table.ts';
 import { inertLine } from './terminal/text.ts';
 import { ISSUE_COLUMNS } from './terminal/views.ts';
-import { NOTHING_RUNS, withWorker, type Worker } from './worker.ts';
+import { withWorker, type Worker } from './worker.ts';
 
 const ISSUES_PER_CALL = 10;
 
@@ -53,7 +53,8 @@ export async function actOnIssues(
     say(`error: ${messageOf(error)}\nOnly the first ${issues.length} of ${names.length} issues were handled.`);
     process.exitCode = exitCodeFor(error);
   }
-  if (passive && issues.some(({ changed }) => changed)) say(NOTHING_RUNS);
+  if (passive && issues.some(({ changed }) => changed))
+    say('Nothing is running now. Work goes on at the next `sluice drain` or `sluice serve`.');
   const { name, state, reason } = ISSUE_COLUMNS;
   const result: Column<Acted[number]> = { title: 'RESULT', cell: ({ changed }) => (changed ? 'changed' : 'unchanged') };
   await present(options, { issues }, (screen) => table(issues, [name, result, state, reason], screen));

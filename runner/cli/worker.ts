@@ -21,8 +21,6 @@ interface Needs {
   tokens?: () => Promise<Secrets>;
 }
 
-export const NOTHING_RUNS = 'Nothing is running now. This takes effect at the next `sluice drain` or `sluice serve`.';
-
 function remote({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: token }: NodeJS.ProcessEnv): Connection | null {
   if (!url?.trim()) return null;
   if (!token?.trim()) throw new Failure('SLUICE_URL is set, so SLUICE_ADMIN_TOKEN must be set too.', EXIT.usage);

@@ -6,7 +6,7 @@ import { readSources, resolveConfig, scopeNames } from '../../config/resolve.ts'
 import { EXIT, Failure } from '../../failure.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, say } from '../terminal/output.ts';
-import { NOTHING_RUNS, withWorker } from '../worker.ts';
+import { withWorker } from '../worker.ts';
 
 export function define(command: Command): void {
   command
@@ -29,7 +29,7 @@ export function define(command: Command): void {
       options,
       async ({ client, passive }) => {
         const applied = await client('applyConfig', { config });
-        if (passive) say(NOTHING_RUNS);
+        if (passive) say('No server is running, so no work starts. `sluice serve` reads the file itself.');
         await present(options, applied, () => [`Applied ${listed}.`]);
       },
       { tokens: () => tokensFor(config, process.env) },

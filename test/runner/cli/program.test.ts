@@ -60,6 +60,13 @@ test('a reader that leaves early is no error', async () => {
   expect(await command).toMatchObject({ exitCode: 0, stderr: '' });
 });
 
+test('the first token makes a ledger, which later commands open', async () => {
+  const env = { SLUICE_STATE_DIR: join(home, 'state') };
+  expect(await start(['token', 'create', 'laptop'], env)).toMatchObject({ stdout: expect.stringMatching(/^\S{32,}$/) });
+  const { stdout } = await start(['--json', 'token', 'list'], env);
+  expect(JSON.parse(stdout)).toEqual({ tokens: [{ name: 'laptop', createdAt: expect.any(Number) }] });
+});
+
 test('--help loads no schema and no command', async () => {
   const { exitCode, stderr } = await start(['--help'], { NODE_DEBUG: 'esm' });
   expect(exitCode).toBe(0);
