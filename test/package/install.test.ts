@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { VERSION } from '../../runner/assets.ts';
-import { installFromGit, installFromTarball } from './install.ts';
+import { installFromGit, installFromTarball, installWithoutOptional } from './install.ts';
 
 function user() {
   const home = mkdtempSync(join(tmpdir(), 'sluice-package-'));
@@ -22,16 +22,23 @@ test.each([
   rmSync(join(home, 'source'), { recursive: true });
 
   expect(await run`${sluice} --version`).toMatchObject({ stdout: VERSION, stderr: '', exitCode: 0 });
-  for (const file of ['dist/worker.js', 'dist/job.js', 'dist/embedded.js', 'migrations', 'wrangler.toml']) {
+  for (const file of [
+    'dist/worker.js',
+    'dist/job.js',
+    'dist/embedded.js',
+    'migrations',
+    'wrangler.toml',
+    'node_modules/workerd',
+  ]) {
     expect(existsSync(join(root, file)), file).toBe(true);
   }
 });
 
 test('without its optional packages it has no workerd, and says so when it needs one', async () => {
   const { home, run } = user();
-  const { sluice, root } = await installFromTarball(home, '--omit=optional');
+  const { sluice } = await installWithoutOptional(home);
 
-  expect(existsSync(join(root, 'node_modules/workerd'))).toBe(false);
+  expect(existsSync(join(home, 'node_modules/workerd'))).toBe(false);
   expect(await run`${sluice} runner --help`).toMatchObject({ exitCode: 0 });
   expect(await run`${sluice} serve`).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('--omit=optional') });
 });

@@ -32,12 +32,22 @@ async function installGlobally(folder, ...args) {
   return { sluice: join(prefix, 'bin/sluice'), root: join(prefix, 'lib/node_modules/sluice') };
 }
 
-/** Each of these works in the empty `folder`, and gives the `sluice` command and the package's folder. */
-export async function installFromTarball(folder, ...flags) {
+async function pack(folder) {
   const source = await snapshot(folder);
   symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(source, 'node_modules'));
   const { stdout } = await npm(source, 'pack', '--pack-destination', folder);
-  return installGlobally(folder, join(folder, stdout.split('\n').at(-1)), ...flags);
+  return join(folder, stdout.split('\n').at(-1));
+}
+
+/** Each of these works in the empty `folder`, and gives the `sluice` command and the package's folder. */
+export async function installFromTarball(folder) {
+  return installGlobally(folder, await pack(folder));
+}
+
+/** Into the folder itself, because npm ignores `--omit` in a global install. */
+export async function installWithoutOptional(folder) {
+  await npm(folder, 'install', '--prefix', folder, '--omit=optional', await pack(folder));
+  return { sluice: join(folder, 'node_modules/.bin/sluice'), root: join(folder, 'node_modules/sluice') };
 }
 
 export async function installFromGit(folder) {
