@@ -40,5 +40,8 @@ test('without its optional packages it has no workerd, and says so when it needs
 
   expect(existsSync(join(home, 'node_modules/workerd'))).toBe(false);
   expect(await run`${sluice} runner --help`).toMatchObject({ exitCode: 0 });
-  expect(await run`${sluice} serve`).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('--omit=optional') });
+  expect(await run`${sluice} token create box`).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('--omit=optional'),
+  });
 });
