@@ -2,7 +2,7 @@
 import type { Readable } from 'node:stream';
 
 /** In characters. Above any real event, such as a tool result that holds an image. */
-export const LINE_LIMIT = 8_000_000;
+const LINE_LIMIT = 8_000_000;
 export const CUT_MARK = `… [cut: the line is longer than ${LINE_LIMIT} characters]`;
 
 /** Runs of whole lines as they arrive, without the last line break. */

@@ -33,12 +33,21 @@ export const hostsOf = (addresses: (string | undefined)[]): string[] =>
 
 /** One of the user's files, or what `schema` makes of `{}` if it is missing. */
 export function readSettings<T>(path: string, parse: (text: string) => unknown, schema: z.ZodType<T>): T {
+  return parseSettings(path, () => (existsSync(path) ? readFileSync(path, 'utf8') : ''), parse, schema);
+}
+
+export function parseSettings<T>(
+  source: string,
+  read: () => string,
+  parse: (text: string) => unknown,
+  schema: z.ZodType<T>,
+): T {
   try {
-    const text = existsSync(path) ? readFileSync(path, 'utf8').replace(/^\uFEFF/, '') : '';
+    const text = read().replace(/^\uFEFF/, '');
     return schema.parse((text.trim() ? parse(text) : null) ?? {});
   } catch (error) {
     // A parser's message quotes the file, which may hold a credential.
     const why = error instanceof z.ZodError ? z.prettifyError(error) : 'it is unreadable or its syntax is wrong';
-    throw new Failure(`cannot use ${path}: ${why}`);
+    throw new Failure(`cannot use ${source}: ${why}`);
   }
 }

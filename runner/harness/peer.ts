@@ -57,6 +57,12 @@ export class Peer {
     await this.#child.stop();
   }
 
+  /** For a process with nothing to save. */
+  stop(): Promise<void> {
+    void this.#drain();
+    return this.#child.stop();
+  }
+
   async #drain(): Promise<void> {
     try {
       for (;;) await this.read();

@@ -10,8 +10,6 @@ const LAPSED_LOGIN =
 
 export const isUsageLimit = (message: string): boolean => USAGE_LIMIT.test(message);
 
-export const isLapsedLogin = (message: string): boolean => LAPSED_LOGIN.test(message);
-
 export function usageLimit(message: string, until = resetTime(message, new Date())): Ending {
   return { kind: 'paused', reason: `usage limit: ${brief(message)}`, until };
 }
@@ -19,7 +17,7 @@ export function usageLimit(message: string, until = resetTime(message, new Date(
 /** What a provider's error means for the job. `remedy` says how to log in again. */
 export function providerFailure(message: string, status: number | null | undefined, remedy: string): Ending {
   if (isUsageLimit(message)) return usageLimit(message);
-  if (status !== 401 && !isLapsedLogin(message)) return { kind: 'outage', reason: brief(message) };
+  if (status !== 401 && !LAPSED_LOGIN.test(message)) return { kind: 'outage', reason: brief(message) };
   return { kind: 'paused', reason: `the login was refused (${brief(message)}). ${remedy}`, until: null };
 }
 

@@ -115,7 +115,7 @@ function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
   const conversation =
     headers['x-claude-code-agent-id'] ??
     headers['x-claude-code-session-id'] ??
-    body.prompt_cache_key ??
+    headers['thread-id'] ??
     /working directory: [^\\]+/i.exec(text)?.[0];
   const isSide = body.messages && tools.length === 0;
   return {

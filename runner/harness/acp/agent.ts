@@ -39,9 +39,10 @@ export async function openAcp(name: AcpName, run: Run): Promise<Agent> {
   const login = loginOf(name);
   const peer = await Peer.start(command, { ...login, env: { ...login.env, ...modelEnv(name, task) } }, run);
   const acp = { ...run, name, session: new Session(peer, run) };
-  const { version, sessionId } = await orClose(peer, greet(acp));
+  const close = (): Promise<void> => peer.stop();
+  const { version, sessionId } = await orClose({ close }, greet(acp));
   run.watch.record.session = sessionId;
-  return { version, goalRefusal: noGoals(name), send: (text) => send(acp, sessionId, text), close: () => peer.close() };
+  return { version, goalRefusal: noGoals(name), send: (text) => send(acp, sessionId, text), close };
 }
 
 async function greet(acp: Acp): Promise<{ version: string; sessionId: string }> {

@@ -1,10 +1,10 @@
 // The logins and provider settings of the ACP agents that Sluice knows by name.
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { parse as parseJsonc } from 'jsonc-parser';
+import stripJsonComments from 'strip-json-comments';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
-import { hostsOf, type Login, NO_LOGIN, readSettings, secretsIn, variables } from '../login.ts';
+import { hostsOf, type Login, NO_LOGIN, parseSettings, readSettings, secretsIn, variables } from '../login.ts';
 
 /** Any other provider needs an address in its settings, or `--allow-host`. */
 const HOSTS: Record<string, string> = {
@@ -15,7 +15,11 @@ const HOSTS: Record<string, string> = {
   opencode: 'opencode.ai',
 };
 
+const KEEP_PATH = 'export PATH="${SANDBOX_PATH:-$PATH}"\n';
+
 const Table = z.record(z.string(), z.unknown());
+
+const parseJsonc = (text: string): unknown => JSON.parse(stripJsonComments(text, { trailingCommas: true }));
 
 const configHome = (): string => process.env.XDG_CONFIG_HOME || join(homedir(), '.config');
 const dataHome = (): string => process.env.XDG_DATA_HOME || join(homedir(), '.local/share');
@@ -49,6 +53,7 @@ export function gooseLogin(): Login {
   return {
     ...NO_LOGIN,
     env: { ...env, GOOSE_DISABLE_KEYRING: '1', GOOSE_TELEMETRY_ENABLED: 'false' },
+    files: { '.profile': KEEP_PATH, '.zprofile': KEEP_PATH },
     hosts: hostsFor(provider, addressesIn(env)),
     secrets,
     problem: provider
@@ -71,7 +76,12 @@ const OpencodeAuth = z.record(z.string(), z.object({ type: z.string(), key: z.st
 export function opencodeLogin(): Login {
   const read = (file: string): z.infer<typeof OpencodeConfig> =>
     readSettings(join(configHome(), 'opencode', file), parseJsonc, OpencodeConfig);
-  const inline = OpencodeConfig.parse(parseJsonc(process.env.OPENCODE_CONFIG_CONTENT || '{}'));
+  const inline = parseSettings(
+    'OPENCODE_CONFIG_CONTENT',
+    () => process.env.OPENCODE_CONFIG_CONTENT ?? '',
+    parseJsonc,
+    OpencodeConfig,
+  );
   const config = { ...read('opencode.json'), ...read('opencode.jsonc'), ...inline };
   const stored = readSettings(join(dataHome(), 'opencode/auth.json'), JSON.parse, OpencodeAuth);
   const keys = Object.entries(stored).filter(([, { type }]) => type === 'api');

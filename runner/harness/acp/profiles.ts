@@ -19,7 +19,8 @@ interface Profile {
 
 export const PROFILES: Record<AcpName, Profile> = {
   goose: {
-    command: ['goose', 'acp', '--with-builtin', 'developer'],
+    // goose takes its PATH from a login shell, whose profile in the scratch home restores this one.
+    command: ['sh', '-c', 'SANDBOX_PATH=$PATH exec goose acp --with-builtin developer'],
     modelVariable: 'GOOSE_MODEL',
     branchConfig: ['.agents/plugins', '.config/goose', '.goose'],
     usagePerPrompt: true,

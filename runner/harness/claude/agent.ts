@@ -42,8 +42,9 @@ async function greet(
   forGoal: boolean,
 ): Promise<Pick<Agent, 'version' | 'goalRefusal'>> {
   // A goal is too short to hold the task, and the system prompt outlasts compaction.
+  // With a snapshot, a resumed session would keep the old prompt and miss a retry's guidance.
   const reply = await session
-    .control('initialize', forGoal ? { appendSystemPrompt: task.prompt } : {})
+    .control('initialize', forGoal ? { appendSystemPrompt: task.prompt, systemPromptSnapshot: false } : {})
     .catch((error: unknown) => {
       throw error instanceof StartFailure && task.resume
         ? new Halt(interrupted('claude', task.resume, error.why))
@@ -75,6 +76,7 @@ async function pursue(
   const { task, watch } = run;
   let begun = false;
   session.onGoalSet = () => {
+    if (begun) return;
     begun = true;
     watch.record.nativeStatus = 'active';
     run.onGoal(id);

@@ -5,7 +5,9 @@ import type { Run } from '../watch.ts';
 const START = ['claude', '--print', '--verbose', '--include-partial-messages', '--strict-mcp-config'];
 
 /** Inside a sandbox these need no one's leave. `bypassPermissions` would be refused as root. */
-const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,Monitor,WebFetch,WebSearch';
+const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,WebFetch,WebSearch';
+/** These end a turn with work still to come, or move the work out of the workspace. */
+const UNWANTED = 'Monitor,ScheduleWakeup,CronCreate,Workflow,RemoteTrigger,EnterWorktree';
 
 export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, session: string): string[] {
   const { aim, limits } = task;
@@ -27,6 +29,7 @@ export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, 
     effort: task.effort,
     'json-schema':
       aim.kind === 'answer' ? JSON.stringify(z.toJSONSchema(aim.schema, { io: 'input', target: 'draft-7' })) : null,
+    disallowedTools: UNWANTED,
     ...permissions,
   };
   return [

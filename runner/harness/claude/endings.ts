@@ -16,7 +16,8 @@ export function failureOf(result: Result, limit: { until: number | null } | null
   if (terminal?.startsWith('aborted')) return { kind: 'crashed', reason: 'claude was interrupted' };
   if (!result.is_error) return null;
   if (limit && status === 429) return usageLimit(message, limit.until ?? undefined);
-  if (status || terminal === 'api_error') return providerFailure(message, status, LOG_IN);
+  if (status || terminal === 'api_error' || message.startsWith('API Error'))
+    return providerFailure(message, status, LOG_IN);
   return { kind: 'crashed', reason: `claude failed: ${message}` };
 }
 

@@ -10,6 +10,19 @@ const Block = z.object({
   input: z.record(z.string(), z.unknown()).catch({}),
 });
 
+/** The tokens of all models that were not read from the cache. */
+const ModelTokens = z
+  .record(z.string(), z.object({ inputTokens: count, outputTokens: count, cacheCreationInputTokens: count }))
+  .catch({})
+  .transform((models) =>
+    Object.values(models)
+      .flatMap((usage) => Object.values(usage))
+      .reduce((sum, tokens) => sum + tokens, 0),
+  );
+
+/** The reply to `get_usage`. */
+export const UsageReply = z.object({ session: z.object({ total_cost_usd: z.number(), model_usage: ModelTokens }) });
+
 export const Result = z.object({
   type: z.literal('result'),
   subtype: z.string(),
@@ -21,9 +34,7 @@ export const Result = z.object({
   structured_output: z.unknown().optional(),
   /** This and `modelUsage` cover the whole session, with its sub-agents and the goal's evaluator. */
   total_cost_usd: count,
-  modelUsage: z
-    .record(z.string(), z.object({ inputTokens: count, outputTokens: count, cacheCreationInputTokens: count }))
-    .catch({}),
+  modelUsage: ModelTokens,
 });
 export type Result = z.infer<typeof Result>;
 

@@ -13,6 +13,14 @@ const PROVIDER =
   /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|CUSTOM_HEADERS|\w*BASE_URL|\w*MODEL|FOUNDRY_\w+|VERTEX_\w+)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|SKIP_\w+_AUTH|MAX_(RETRIES|OUTPUT_TOKENS))|AWS_(BEARER_TOKEN_BEDROCK|REGION)|API_TIMEOUT_MS)$/;
 const CREDENTIAL = /^(ANTHROPIC_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN|CLAUDE_CODE_USE_\w+)$/;
 
+const UNATTENDED = {
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  DISABLE_AUTOUPDATER: '1',
+  DISABLE_TELEMETRY: '1',
+  // A turn must not end while a sub-agent is still at work.
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+};
+
 /** All that is taken from the user's settings: no hooks, plugins, MCP servers or permissions to do more. */
 const Settings = z.object({
   env: z.record(z.string(), z.unknown()).default({}),
@@ -36,7 +44,7 @@ export function claudeLogin(): Login {
   const expired = (stored?.expiresAt ?? Infinity) < Date.now();
   const addresses = Object.values(variables(/BASE_URL$/, env));
   return {
-    env: { ...env, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', DISABLE_AUTOUPDATER: '1', DISABLE_TELEMETRY: '1' },
+    env: { ...env, ...UNATTENDED },
     files: { '.claude/settings.json': JSON.stringify(settings) },
     hosts: addresses.length > 0 ? hostsOf(addresses) : ['api.anthropic.com'],
     secrets: secretsIn(env),

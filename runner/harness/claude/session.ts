@@ -1,9 +1,10 @@
 // One Claude Code process: sends it messages, and follows its events into the job's log and record.
-import type { Usage } from '../../../src/protocol/result.ts';
+import { randomUUID } from 'node:crypto';
 import { briefly, type Peer } from '../peer.ts';
 import { Speech } from '../speech.ts';
 import { Halt, type Run } from '../watch.ts';
-import { type Assistant, Event, type Result } from './events.ts';
+import { type Assistant, Event, type Result, UsageReply } from './events.ts';
+import { Spending } from './spending.ts';
 
 /** The author of what Claude Code says by itself, with no model call. */
 const SYNTHETIC = '<synthetic>';
@@ -19,23 +20,22 @@ export class Session {
   readonly #run: Run;
   /** Model replies since the last result, each of which comes as several events. */
   readonly #replies = new Set<string>();
-  /** What the session had spent before this job. A resumed one tells it in its first result. */
-  #before: { tokens: number; usd: number } | null;
+  readonly #spending: Spending;
   #open: Promise<Result> | null = null;
 
   constructor(peer: Peer, run: Run) {
     this.#peer = peer;
     this.#run = run;
     this.speech = new Speech(run.log.say);
-    this.#before = run.task.resume ? null : { tokens: 0, usd: 0 };
+    this.#spending = new Spending(run.watch, run.task.resume !== null);
   }
 
   /** Undefined from a version that does not know the request. */
   async control(subtype: string, fields: object = {}): Promise<unknown> {
-    this.#peer.send({ type: 'control_request', request_id: subtype, request: { subtype, ...fields } });
+    const id = this.#request(subtype, fields);
     for (;;) {
       const event = await this.#run.watch.listen(this.#next());
-      if (event?.type === 'control_response' && event.response.request_id === subtype) return event.response.response;
+      if (event?.type === 'control_response' && event.response.request_id === id) return event.response.response;
       if (event?.type === 'result') throw new StartFailure(event);
     }
   }
@@ -52,11 +52,17 @@ export class Session {
   async close(): Promise<void> {
     if (this.#open) {
       // Only a result says what the work has cost, and an interrupt brings one.
-      this.#peer.send({ type: 'control_request', request_id: 'interrupt', request: { subtype: 'interrupt' } });
+      this.#request('interrupt');
       await briefly(this.#open.catch(() => null));
       this.#open = null;
     }
     await this.#peer.close();
+  }
+
+  #request(subtype: string, fields: object = {}): string {
+    const id = randomUUID();
+    this.#peer.send({ type: 'control_request', request_id: id, request: { subtype, ...fields } });
+    return id;
   }
 
   async #untilResult(): Promise<Result> {
@@ -73,28 +79,44 @@ export class Session {
   }
 
   #follow(event: Event): void {
-    if (event.type === 'assistant') this.#heardAssistant(event);
-    else if (event.type === 'user') this.#heardFeedback(event.message.content[0]?.text ?? '');
-    else if (event.type === 'stream_event') this.#add(event.event.usage.output_tokens);
-    else if (event.type === 'result') this.#run.watch.spent(this.#totals(event));
-    else if (event.type === 'rate_limit_event') {
-      const { status, resetsAt } = event.rate_limit_info;
-      this.limit = status === 'rejected' ? { until: resetsAt ? resetsAt * 1000 : null } : null;
-    } else if (event.type === 'control_request') {
-      const response = { subtype: 'error', request_id: event.request_id, error: 'Nobody is here to answer.' };
-      this.#peer.send({ type: 'control_response', response });
+    switch (event.type) {
+      case 'assistant':
+        return this.#heardAssistant(event);
+      case 'user':
+        // Otherwise the cost of a goal would be unknown until its end, and lost in a crash.
+        this.#request('get_usage', { skip_behaviors: true });
+        return this.#heardFeedback(event.message.content[0]?.text ?? '');
+      case 'stream_event':
+        return this.#spending.add(event.event.usage.output_tokens);
+      case 'result':
+        this.#replies.clear();
+        return this.#spending.settle(event.modelUsage, event.total_cost_usd);
+      case 'control_response': {
+        const usage = UsageReply.safeParse(event.response.response).data?.session;
+        if (usage) this.#spending.raise(usage.model_usage, usage.total_cost_usd);
+        return;
+      }
+      case 'rate_limit_event': {
+        const { status, resetsAt } = event.rate_limit_info;
+        this.limit = status === 'rejected' ? { until: resetsAt ? resetsAt * 1000 : null } : null;
+        return;
+      }
+      case 'control_request': {
+        const response = { subtype: 'error', request_id: event.request_id, error: 'Nobody is here to answer.' };
+        this.#peer.send({ type: 'control_response', response });
+      }
     }
   }
 
   #heardAssistant({ message, parent_tool_use_id: parent }: Assistant): void {
     const { watch } = this.#run;
-    if (message.model === SYNTHETIC) {
-      if (message.content[0]?.text.startsWith('Goal set:')) this.onGoalSet();
-      return;
-    }
+    const synthetic = message.model === SYNTHETIC;
+    // Whatever the wording of a later version, once the model has spoken there is no going back.
+    if (!synthetic || message.content[0]?.text.startsWith('Goal set:')) this.onGoalSet();
+    if (synthetic) return;
     if (!this.#replies.has(message.id)) {
       this.#replies.add(message.id);
-      this.#add(message.usage.input_tokens + message.usage.cache_creation_input_tokens);
+      this.#spending.add(message.usage.input_tokens + message.usage.cache_creation_input_tokens);
       if (!parent) {
         watch.turn();
         Object.assign(watch.record, { model: message.model, lastTurn: message.id });
@@ -115,27 +137,6 @@ export class Session {
     record.evaluatorReasons.push(reason);
     this.#run.log.say(`The goal is not met yet: ${reason}`);
     this.speech.take();
-  }
-
-  /** A running count, until the next result corrects it. */
-  #add(tokens: number): void {
-    const { watch } = this.#run;
-    watch.spent({ tokens: watch.record.tokens + tokens, costUsd: watch.record.costUsd });
-  }
-
-  #totals({ modelUsage, total_cost_usd: usd }: Result): Usage {
-    const tokens = Object.values(modelUsage).reduce(
-      (sum, model) => sum + model.inputTokens + model.cacheCreationInputTokens + model.outputTokens,
-      0,
-    );
-    this.#replies.clear();
-    this.#before ??= { tokens, usd };
-    // A result that reports a crash has zeros for its totals.
-    const { record } = this.#run.watch;
-    return {
-      tokens: Math.max(record.tokens, tokens - this.#before.tokens),
-      costUsd: Math.max(record.costUsd ?? 0, usd - this.#before.usd),
-    };
   }
 }
 

@@ -94,7 +94,10 @@ async function resume(codex: Codex, threadId: string): Promise<{ threadId: strin
     if (!goal) throw new Refusal('the thread has no goal');
     // Loading a thread restarts an active goal at once, with the last job's budget.
     if (goal.status === 'active') await server.call('thread/goal/set', { threadId, status: 'paused' });
-    await load(codex, 'thread/resume', {}, { threadId, excludeTurns: true, developerInstructions: task.prompt });
+    await load(codex, 'thread/resume', {}, { threadId, excludeTurns: true });
+    // The thread keeps its first instructions, and a retry may bring guidance.
+    const content = [{ type: 'input_text', text: task.prompt }];
+    await server.call('thread/inject_items', { threadId, items: [{ type: 'message', role: 'developer', content }] });
     return { threadId, tokensUsed: goal.tokensUsed };
   } catch (error) {
     throw error instanceof Refusal ? new Halt(interrupted('codex', threadId, error.message)) : error;

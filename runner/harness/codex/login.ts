@@ -3,7 +3,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import * as z from 'zod';
-import { hostsOf, type Login, readSettings } from '../login.ts';
+import { jsonOf } from '../lines.ts';
+import { hostsOf, type Login, readSettings, variables } from '../login.ts';
 
 export const LOG_IN = 'Run `codex login`, or set CODEX_API_KEY.';
 
@@ -39,6 +40,8 @@ const Auth = z.object({
 
 const UNATTENDED = {
   check_for_update_on_startup: false,
+  // A login shell would replace the PATH that finds the machine's toolchains.
+  allow_login_shell: false,
   analytics: { enabled: false },
   // Credentials stay in the process's memory, out of reach of `setup` and `verify`.
   cli_auth_credentials_store: 'ephemeral',
@@ -76,15 +79,31 @@ export function codexLogin(): Login {
     shell_environment_policy: { exclude: Object.keys(env) },
     model_providers: name in providers ? { [name]: provider } : {},
   };
+  const lapse =
+    subscription && hasExpired(account.accessToken) ? "Codex's login has expired. Open `codex` to renew it." : null;
   const missing = provider.env_key !== undefined && !env[provider.env_key];
   return {
     env,
     files: { '.codex/config.toml': stringify(seeded) },
     hosts: hostsOf([modelUrl, subscription ? chatgptUrl : undefined]),
-    secrets: [...Object.values(env), ...(account ? ['apiKey' in account ? account.apiKey : account.accessToken] : [])],
+    secrets: [
+      ...secretsOf(provider, env),
+      ...(account ? ['apiKey' in account ? account.apiKey : account.accessToken] : []),
+    ],
     subscription,
-    problem: missing ? `Codex's provider "${name}" is not logged in. Set ${provider.env_key}.` : null,
+    problem: missing ? `Codex's provider "${name}" is not logged in. Set ${provider.env_key}.` : lapse,
   };
+}
+
+/** Other headers carry plain words, such as a version, that a diff may hold as well. */
+function secretsOf({ env_key: key, env_http_headers: headers = {} }: Provider, env: Record<string, string>): string[] {
+  const names = [key ?? [], Object.values(variables(/key|token|auth|secret/i, headers))].flat();
+  return names.flatMap((name) => env[name] ?? []);
+}
+
+function hasExpired(jwt: string): boolean {
+  const claims = jsonOf(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString());
+  return (z.object({ exp: z.number() }).safeParse(claims).data?.exp ?? Infinity) * 1000 < Date.now();
 }
 
 /** Moves what is written into a provider's table to variables, and collects those that it names. */

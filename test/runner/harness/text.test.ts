@@ -1,0 +1,69 @@
+// The pure parts: what is said to a harness, and how what it says is read.
+import { Readable } from 'node:stream';
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { closingJson, strictSchema } from '../../../runner/harness/answer.ts';
+import { objectiveOf } from '../../../runner/harness/goal.ts';
+import { linesOf } from '../../../runner/harness/lines.ts';
+import { resetTime } from '../../../runner/harness/trouble.ts';
+import { ANSWERS } from '../../../src/protocol/answers.ts';
+
+test('a goal stays under 4,000 characters, whatever the issue', async () => {
+  const huge = Number.MAX_SAFE_INTEGER;
+  const limits = { timeoutMs: 2 ** 31, silenceMs: 1, turns: huge, tokens: huge, usd: 1 };
+  const text = fc.string({ unit: 'binary', minLength: 1 }).map((part) => part.repeat(5000));
+  await fc.assert(
+    fc.property(text, text, text, (repo, title, verify) => {
+      const objective = objectiveOf({ issue: { repo, number: huge, title }, verify }, limits);
+      expect(objective.length).toBeLessThan(4000);
+      expect(objective).toMatch(/^Objective:[^]*\nConstraints:[^]*\nValidation:[^]*\nStop when[^]*\nBounds:/);
+    }),
+  );
+});
+
+test('lines are the same however the bytes are split', async () => {
+  const line = fc.string({ unit: 'grapheme' });
+  await fc.assert(
+    fc.asyncProperty(fc.array(line), fc.integer({ min: 1, max: 20 }), async (lines, size) => {
+      const bytes = Buffer.from(lines.map((each) => `${each}\n`).join(''));
+      const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+        bytes.subarray(at * size, (at + 1) * size),
+      );
+      expect(await Array.fromAsync(linesOf(Readable.from(chunks, { objectMode: false })))).toEqual(lines);
+    }),
+  );
+});
+
+test.each(Object.entries(ANSWERS))('the schema of %s suits a strict provider', (_, schema) => {
+  const text = JSON.stringify(strictSchema(schema), (_key, node) => {
+    if (node.type === 'object') {
+      expect(node).toMatchObject({ additionalProperties: false, required: Object.keys(node.properties) });
+    }
+    return node;
+  });
+  expect(text).toMatch(/^\{.*"type":"object"/);
+  expect(text).not.toMatch(/"(default|maxLength|minimum|maxItems|\$schema)"/);
+});
+
+test.each([
+  ['Here it is:\n{"a":1}\n', { a: 1 }],
+  ['{"a":0}\n```json\n{\n  "a": [\n    {"b": 1}\n  ]\n}\n```\n', { a: [{ b: 1 }] }],
+  ['{"a":1}\nOn second thoughts, no.', undefined],
+  ['I would say {"a":1}', undefined],
+])('the closing JSON of %j', (text, json) => {
+  expect(closingJson(text)).toEqual(json);
+});
+
+const now = new Date(2030, 11, 31, 14, 0);
+
+test.each([
+  ['Try again at 3:05 PM.', new Date(2030, 11, 31, 15, 5)],
+  ['resets 9am', new Date(2031, 0, 1, 9, 0)],
+  ['Try again at Jan 2nd, 2031 3:05 PM.', new Date(2031, 0, 2, 15, 5)],
+  ['resets Jan 3, 6:13pm (UTC)', new Date(Date.UTC(2031, 0, 3, 18, 13))],
+  ['Try again in 2 days 3 hours 5 minutes.', new Date(2031, 0, 2, 17, 5)],
+  ['resets Dec 1, 6pm', null],
+  ['Try again later.', null],
+])('the reset time of "%s"', (message, time) => {
+  expect(resetTime(message, now)).toBe(time?.getTime() ?? null);
+});
