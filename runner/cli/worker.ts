@@ -12,6 +12,8 @@ export interface Worker {
   client: Client;
   /** Nothing is running: the ledger was opened for this command alone, and starts no work. */
   passive: boolean;
+  /** It belongs to a drain or server on this machine, and goes when that ends. */
+  attached: boolean;
 }
 
 interface Needs {
@@ -39,8 +41,9 @@ export async function withWorker<Result>(
   needs: Needs = {},
 ): Promise<Result> {
   const stateDir = stateDirOf(options.stateDir);
-  const live = remote(process.env) ?? embedded(stateDir);
-  if (live) return body({ client: connect(live), passive: false });
+  const deployed = remote(process.env);
+  const live = deployed ?? embedded(stateDir);
+  if (live) return body({ client: connect(live), passive: false, attached: !deployed });
 
   if (!needs.create && !hasLedger(stateDir)) {
     throw new Failure(
@@ -49,5 +52,7 @@ export async function withWorker<Result>(
   }
   const secrets = { ...tokensIn(process.env), ...(await needs.tokens?.()), ...workerSecretsIn(process.env) };
   const { withEmbedded } = await import('./embedded.ts');
-  return withEmbedded({ stateDir, secrets, passive: true }, (client) => body({ client, passive: true }));
+  return withEmbedded({ stateDir, secrets, passive: true }, (client) =>
+    body({ client, passive: true, attached: false }),
+  );
 }

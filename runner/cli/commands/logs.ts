@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { SECOND } from '../../../src/protocol/duration.ts';
 import type { JobView } from '../../../src/protocol/views.ts';
-import type { Client } from '../../client.ts';
+import { type Client, Unreachable } from '../../client.ts';
 import { addFlags, parseFlags } from '../../config/flags.ts';
 import { Failure } from '../../failure.ts';
 import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
@@ -28,12 +28,17 @@ export function define(command: Command): void {
   command.action((issue: string) => {
     const options = optionsOf(command);
     const flags = parseFlags(LogsFlags, options);
-    return withWorker(options, async ({ client, passive }) => {
+    return withWorker(options, async ({ client, passive, attached }) => {
       const jobs = new Map<number, JobView & { text: string }>();
-      for await (const [job, text] of logsOf(client, issue, { ...flags, follow: flags.follow && !passive })) {
-        if (!options.json && !jobs.has(job.id)) say(jobHeading(job));
-        jobs.set(job.id, { ...job, text: options.json ? (jobs.get(job.id)?.text ?? '') + text : '' });
-        if (!options.json) await write(inert(text));
+      try {
+        for await (const [job, text] of logsOf(client, issue, { ...flags, follow: flags.follow && !passive })) {
+          if (!options.json && !jobs.has(job.id)) say(jobHeading(job));
+          jobs.set(job.id, { ...job, text: options.json ? (jobs.get(job.id)?.text ?? '') + text : '' });
+          if (!options.json) await write(inert(text));
+        }
+      } catch (error) {
+        if (!(flags.follow && attached && error instanceof Unreachable)) throw error;
+        say('The drain or server has ended, so there is nothing more to follow.');
       }
       if (jobs.size === 0) say('No agent has run for this issue yet.');
       await present(options, { jobs: [...jobs.values()] }, () => []);
