@@ -26,6 +26,8 @@ const nodeBundle = (name) => ({
     platform: 'node',
     target: 'node22.19',
     splitting: true,
+    // A UMD build hides its own requires from the bundler.
+    mainFields: ['module', 'main'],
     chunkNames: `${name}/[name]-[hash]`,
     external: ['miniflare', 'wrangler', '@anthropic-ai/sandbox-runtime'],
     // Bundled CommonJS packages load Node's own modules with `require`.

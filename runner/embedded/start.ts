@@ -58,7 +58,7 @@ export async function startEmbedded(options: EmbeddedOptions): Promise<Embedded>
       passive,
       manifest: readManifest(),
       program: options.program ?? { bundle: WORKER_BUNDLE, migrations: MIGRATIONS },
-      secrets: { ...options.secrets, SLUICE_ADMIN_TOKEN: adminToken },
+      secrets: { ...options.secrets, SLUICE_ADMIN_TOKEN: adminToken, SLUICE_BOOTED_AT: String(Date.now()) },
     });
     undo.push(() => supervisor.stop());
     const proxy = await openProxy(host, port, () => supervisor.port());

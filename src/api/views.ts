@@ -1,5 +1,5 @@
 // Rows as people read them.
-import { eq, type SQL, sql } from 'drizzle-orm';
+import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import { explainRank } from '../backlog/rank.ts';
 import { type Case, fullName } from '../ledger/cases.ts';
 import { MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
@@ -41,9 +41,10 @@ const repoName = sql<string>`repos.owner || '/' || repos.name`;
 
 export function jobViews({ db }: Ledger, where: SQL): Promise<(JobView & { scope: string })[]> {
   const { id, scope, issueId, stage, harness, state, startedAt, endedAt, result, tokens, record } = jobs;
+  const own = { id, scope, issueId, stage, harness, state, startedAt, endedAt, result, tokens, record };
   return db
     .select({
-      ...{ id, scope, issueId, stage, harness, state, startedAt, endedAt, result, tokens, record },
+      ...own,
       repo: repoName,
       number: issues.number,
       title: sql<string>`coalesce(issues.title, 'Triage')`,
@@ -58,11 +59,10 @@ export function jobViews({ db }: Ledger, where: SQL): Promise<(JobView & { scope
 }
 
 export function eventViews({ db }: Ledger, where: SQL, limit: number): Promise<EventView[]> {
-  const { id, at, runId, issueId, kind, state, stage, decision, reason, harness, model, pr, prUrl, ci, durationMs } =
-    events;
+  const { version: _, notable: __, ...own } = getTableColumns(events);
   return db
     .select({
-      ...{ id, at, runId, issueId, kind, state, stage, decision, reason, harness, model, pr, prUrl, ci, durationMs },
+      ...own,
       repo: repoName,
       number: issues.number,
       title: issues.title,

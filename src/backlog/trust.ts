@@ -42,7 +42,7 @@ interface TextHistory {
 
 /** Whether today's text can be shown to be the text that stood at `at`. */
 function stoodAt({ createdAt, updatedAt, editedAt, sightedAt }: TextHistory, at: number): boolean {
-  if (editedAt !== null) return editedAt === createdAt || editedAt < at;
+  if (editedAt !== null) return editedAt <= createdAt || editedAt < at;
   // An earlier sighting proves nothing: the author may have shown other words in between, and put these back.
   return updatedAt <= at || sightedAt === at;
 }

@@ -1,5 +1,8 @@
 // The one interface that every forge implements. Times are milliseconds since the epoch.
+import type { Ticket } from '../backlog/ticket.ts';
 import type { ForgeKind } from '../protocol/vocabulary.ts';
+
+export type { Ticket };
 
 export interface Repository {
   id: number;
@@ -8,25 +11,6 @@ export interface Repository {
   defaultBranch: string;
   cloneUrl: string;
   archived: boolean;
-}
-
-/** An issue, or a pull request as the issue list shows it. */
-export interface Ticket {
-  number: number;
-  isPull: boolean;
-  open: boolean;
-  title: string;
-  body: string;
-  url: string;
-  author: string;
-  labels: string[];
-  assignees: string[];
-  milestone: string | null;
-  comments: number;
-  /** False when the forge says that it has no open dependency, which saves asking. */
-  mayBeBlocked: boolean;
-  createdAt: number;
-  updatedAt: number;
 }
 
 export interface TicketQuery {

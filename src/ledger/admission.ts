@@ -45,7 +45,7 @@ export interface Admissible {
  * next job is ready when a slot frees. A better issue enters even a full window, and work in progress always does.
  */
 export async function nextToAdmit(ledger: Ledger, scope: string, now: number): Promise<Admissible> {
-  const [candidates = [], waiting = [], [gate] = []] = (await ledger.batch([
+  const [candidates, waiting, [gate]] = (await ledger.batch([
     ranked({
       repos: sql`repos.scope = ${scope} AND ${workable}`,
       issues: queued,

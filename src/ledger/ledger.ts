@@ -13,7 +13,7 @@ export class Ledger {
 
   constructor(d1: D1Database) {
     this.#d1 = d1;
-    this.db = drizzle(d1, { casing, logger: { logQuery: () => void this.queries++ } });
+    this.db = drizzle(d1, { casing, logger: { logQuery: () => (this.queries += 1) } });
   }
 
   /** Runs the statements as one transaction, and gives each one's rows. */

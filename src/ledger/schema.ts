@@ -1,4 +1,5 @@
 // Times are milliseconds since the epoch. Triggers (migrations/0001) keep `tallies` and follow `links`.
+// oxlint-disable explicit-function-return-type -- drizzle infers each table's type from its column builders.
 import { desc, sql } from 'drizzle-orm';
 import { customType, index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from 'drizzle-orm/sqlite-core';
 import type * as z from 'zod';

@@ -3,7 +3,7 @@ import { type SQL, sql } from 'drizzle-orm';
 import { sha256 } from 'hono/utils/crypto';
 import { blockersIn, closedBy } from '../backlog/references.ts';
 import { place } from '../backlog/selection.ts';
-import type { Ticket } from '../forge/forge.ts';
+import type { Ticket } from '../backlog/ticket.ts';
 import { clip } from '../protocol/text.ts';
 import { standing } from '../workflow/standing.ts';
 import { fullName, isNamed, type Site } from './cases.ts';

@@ -6,8 +6,8 @@ const RETROSPECTIVE_LIMIT = 8000;
 
 export const Outcome = z.object({
   status: z.enum(['done', 'blocked', 'failed']),
-  summary: z.string().max(SUMMARY_LIMIT),
-  retrospective: z.string().max(RETROSPECTIVE_LIMIT),
+  summary: z.string().overwrite((text) => clip(text, SUMMARY_LIMIT)),
+  retrospective: z.string().overwrite((text) => clip(text, RETROSPECTIVE_LIMIT)),
 });
 export type Outcome = z.infer<typeof Outcome>;
 

@@ -6,7 +6,7 @@ import { clip } from './text.ts';
 import { HarnessName, Sha } from './vocabulary.ts';
 
 /** Cut rather than refused: a long message must never cost a result. */
-const text = (limit: number) => z.string().overwrite((value) => clip(value, limit));
+const text = (limit: number): z.ZodString => z.string().overwrite((value) => clip(value, limit));
 
 export const Usage = z.object({
   tokens: z.int().nonnegative(),
@@ -70,6 +70,8 @@ export const Answered = Common.extend({
   bound: Bound.nullable().default(null),
   change: Change.nullable().default(null),
   verify: z.enum(['passed', 'failed', 'none']).default('none'),
+  /** More on what went wrong, for the operator and the next agent. It is never posted. */
+  detail: text(4000).nullable().default(null),
   proof: Proof.nullable().default(null),
   pullTemplate: text(20_000).nullable().default(null),
 });

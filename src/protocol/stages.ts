@@ -14,8 +14,7 @@ const MINUTES: Record<Stage, number> = {
   triage: 10,
 };
 
-export const maxParallel = (scope: Settings): number =>
-  scope.max_parallel ?? (scope.workflow === 'gated' ? 10 : 2);
+export const maxParallel = (scope: Settings): number => scope.max_parallel ?? (scope.workflow === 'gated' ? 10 : 2);
 
 export interface StagePlan {
   harness: HarnessName;

@@ -20,32 +20,35 @@ const BOUNDS: Record<Bound, string> = {
 export function changed(step: Step, reported: Answered, runner: string): void {
   const { flow, settings, now } = step;
   // A job that only published an approved change stands in for the one that made it.
-  const result = flow.held?.approved && reported.change ? { ...flow.held.result, change: reported.change } : reported;
+  const published = flow.held?.approved && reported.change?.fate === 'pushed' ? flow.held.result : null;
+  const result = published ? { ...published, change: reported.change } : reported;
   const { outcome, change, bound } = result;
+  const detail = result.detail ?? undefined;
   flow.held = null;
   if (change?.fate === 'pushed') moveHead(step, change.head, 'sluice');
 
   const onLadder = settings.workflow === 'gated';
   if (bound) {
     if (onLadder && (bound === 'time' || bound === 'silence')) return attemptFailed(step, 'timed-out', BOUNDS[bound]);
-    return park(step, outcomeOf('failed', BOUNDS[bound], outcome?.retrospective));
+    return park(step, outcomeOf('failed', BOUNDS[bound], outcome?.retrospective), { detail });
   }
   if (!outcome) {
     const summary = 'The agent ended without an outcome line';
-    const detail = result.record?.terminalReason;
-    if (onLadder) return attemptFailed(step, 'malformed', `${summary}. ${detail ?? ''}`);
-    return park(step, outcomeOf('failed', summary), { detail });
+    const how = result.record?.terminalReason;
+    if (onLadder) return attemptFailed(step, 'malformed', `${summary}. ${how ?? ''}`);
+    return park(step, outcomeOf('failed', summary), { detail: how });
   }
-  if (outcome.status !== 'done') return park(step, outcome);
+  if (outcome.status !== 'done') return park(step, outcome, { detail });
 
   const instead = (status: Outcome['status'], summary: string): Outcome =>
     outcomeOf(status, summary, outcome.retrospective);
   if (!change) return park(step, instead('blocked', `The agent said done, but changed nothing: ${outcome.summary}`));
-  if (result.verify === 'failed') return park(step, instead('failed', 'The agent said done, but verify fails'));
+  if (result.verify === 'failed')
+    return park(step, instead('failed', 'The agent said done, but verify fails'), { detail });
   if (change.fate === 'kept') {
     flow.held = { result: { ...result, record: null }, runner, at: now, approved: false };
     const summary = `needs-approval: commit ${short(change.head)} changes protected paths, so it is not pushed (${change.protectedPaths.join(', ')})`;
-    return park(step, instead('blocked', summary), { verb: 'approve' });
+    return park(step, instead('blocked', summary), { verb: 'approve', detail });
   }
 
   exit(step, 'done', outcome.summary);

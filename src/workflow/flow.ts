@@ -7,7 +7,8 @@ import { GateView } from '../protocol/views.ts';
 import { Gate, IssueState, Stage } from '../protocol/vocabulary.ts';
 
 const count = z.int().default(0);
-const maybe = <Schema extends z.ZodType>(schema: Schema) => schema.nullable().default(null);
+const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodDefault<z.ZodNullable<Schema>> =>
+  schema.nullable().default(null);
 
 /** Only a person's retry resets these. */
 export const Counters = z.object({

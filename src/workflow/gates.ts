@@ -67,8 +67,12 @@ function rule(gate: Gate, answer: QaVerdict, result: Answered): Ruling {
 }
 
 /** QA's approval counts only if the runner's own run of the proof agrees. */
-function ruleOnProof({ proof: claimed, no_proof_reason }: QaVerdict, { proof, verify }: Answered): Ruling {
-  const reject = (note: string): Ruling => ({ verdict: 'reject', note, objections: `${note}\n${proof?.output ?? ''}` });
+function ruleOnProof({ proof: claimed, no_proof_reason }: QaVerdict, { proof, verify, detail }: Answered): Ruling {
+  const reject = (note: string): Ruling => ({
+    verdict: 'reject',
+    note,
+    objections: `${note}\n${proof?.output ?? detail ?? ''}`,
+  });
   if (verify === 'failed') return reject('verify fails on the head');
   if (!claimed) return { verdict: 'approve', note: clip(`no proof: ${no_proof_reason}`, 300), objections: '' };
   const command = `\`${clip(claimed.command, 200)}\``;

@@ -30,6 +30,8 @@ export function finished(step: Step, { result, runner, usd, rationed }: EventOf<
     if (result.goal && flow.settled) flow.goal = { ...result.goal, runner };
     return;
   }
+  // An approved commit that could not be pushed has to be made, and approved, again.
+  if (result.kind === 'unavailable' && result.cause === 'interrupted') flow.held = null;
   if (result.goal) flow.goal = { ...result.goal, runner: flow.goal?.runner ?? runner };
   else if (result.kind !== 'lost') flow.goal = null;
 

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { Lane, Tier } from '../protocol/vocabulary.ts';
 
-const write = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
-  z.object({ kind: z.literal(kind), ...shape });
+const write = <Kind extends string, Shape extends z.ZodRawShape>(
+  kind: Kind,
+  shape: Shape,
+): z.ZodObject<{ kind: z.ZodLiteral<Kind> } & Shape> => z.object({ kind: z.literal(kind), ...shape });
 
 /** Something to do on the forge. The outbox keeps it until it is done. */
 export const Write = z.discriminatedUnion('kind', [

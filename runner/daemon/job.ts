@@ -1,0 +1,268 @@
+// A lease that this runner holds, from its claim or adoption until the Worker has its result.
+import { existsSync, mkdirSync } from 'node:fs';
+import { SECOND } from '../../src/protocol/duration.ts';
+import type { Request } from '../../src/protocol/endpoints.ts';
+import type { Grant, Lease } from '../../src/protocol/job.ts';
+import { outcomeOf } from '../../src/protocol/outcome.ts';
+import { JobResult } from '../../src/protocol/result.ts';
+import { messageOf, sameName } from '../../src/protocol/text.ts';
+import { writesCode } from '../../src/protocol/vocabulary.ts';
+import { readJson, writeJson } from '../files.ts';
+import { type Entry, filesOf, Product, readJournal } from '../job/journal.ts';
+import { answered, crashed, INTERRUPTED, lost, unavailable } from '../job/results.ts';
+import { redact } from '../redact.ts';
+import { sandboxSecrets } from '../secrets.ts';
+import { removeFolder } from '../workspace/remove.ts';
+import { Attempt } from './attempt.ts';
+import { type Context, isVoid, persist } from './context.ts';
+import { readChunk } from './log-tail.ts';
+import { publish, type Publisher, push } from './publish.ts';
+import { Access } from './remote.ts';
+
+/** A workspace that has waited longer is checked against the forge before it is used. */
+const FRESH_MS = SECOND;
+
+export interface JobEvents {
+  prepared: () => void;
+  /** The agent has ended. `released` settles once the Worker knows that its slot is free. */
+  vacated: (released: Promise<void>) => void;
+  paused: (pause: NonNullable<Product['pause']>) => void;
+}
+
+type Beat = Request<'heartbeat'>['jobs'][number];
+
+export class Job {
+  readonly lease: Lease;
+  /** `starting` while the Worker is asked for a slot. `dropped` if it will never start. */
+  phase: 'preparing' | 'prepared' | 'starting' | 'running' | 'finishing' | 'dropped' = 'preparing';
+  /** The Worker last refused it a slot. */
+  refused = false;
+
+  readonly #context: Context;
+  readonly #events: JobEvents;
+  readonly #folder: string;
+  readonly #access: Access;
+  readonly #attempt: Attempt;
+  readonly #cancelled = new AbortController();
+  readonly #granted = Promise.withResolvers<boolean>();
+  #freshness: { at: number; stale: Promise<boolean> } | null = null;
+  #logOffset = 0;
+
+  constructor(context: Context, lease: Lease, events: JobEvents) {
+    this.lease = lease;
+    this.#context = context;
+    this.#events = events;
+    this.#folder = context.home.path('jobs', lease.token);
+    this.#access = new Access(context, lease);
+    this.#attempt = new Attempt(context, lease, this.#access);
+  }
+
+  get unstarted(): boolean {
+    return this.phase === 'preparing' || this.phase === 'prepared' || this.phase === 'starting';
+  }
+
+  /** Sees a new lease through. */
+  async carry(): Promise<void> {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    writeJson(filesOf(this.#folder).lease, this.lease);
+    await this.#conclude(() => this.#produce());
+  }
+
+  /** Takes over from a runner that has gone. A job that never started is dropped, and the Worker offers it again. */
+  async adopt(): Promise<void> {
+    const entry = readJournal(this.#folder);
+    const begun = entry?.started || entry?.product || existsSync(filesOf(this.#folder).result);
+    this.phase = !begun ? 'dropped' : entry?.phase === 'running' ? 'running' : 'finishing';
+    if (!begun) this.#attempt.stop();
+    await this.#conclude(async () => (begun ? this.#watch(lost()) : null));
+  }
+
+  isStale(): Promise<boolean> {
+    if (!this.#freshness || Date.now() > this.#freshness.at + FRESH_MS)
+      this.#freshness = { at: Date.now(), stale: this.#attempt.isStale() };
+    return this.#freshness.stale;
+  }
+
+  begin(grant: Grant): void {
+    this.phase = 'running';
+    this.#attempt.begin(grant);
+    this.#granted.resolve(true);
+  }
+
+  /** Ends it soon. Once started it still saves its commits and reports; before that it just goes back. */
+  cancel(): void {
+    if (this.unstarted) this.phase = 'dropped';
+    this.#cancelled.abort();
+    this.#granted.resolve(false);
+    this.#attempt.stop();
+  }
+
+  /** What to tell the Worker, and what to call once it has been told. */
+  beat(withLog: boolean): { beat: Beat; sent: () => void } {
+    const { job, token } = this.lease;
+    const entry = this.unstarted ? null : readJournal(this.#folder);
+    const chunk = withLog ? readChunk(filesOf(this.#folder).output, this.#logOffset, this.#secrets, false) : undefined;
+    return {
+      beat: { job, token, usage: entry?.usage, goal: entry?.goal, log: chunk },
+      sent: () => (this.#logOffset = chunk?.end ?? this.#logOffset),
+    };
+  }
+
+  get #secrets(): string[] {
+    return [...this.#context.withheld, ...this.#access.tokens];
+  }
+
+  get #publisher(): Publisher {
+    const context = this.#context;
+    const secrets = [...this.#secrets, ...sandboxSecrets(context.settings)];
+    const signal = AbortSignal.any([this.#cancelled.signal, context.leaving]);
+    return { context, lease: this.lease, access: this.#access, secrets, signal };
+  }
+
+  /** Null if it never started and has nothing to report. */
+  async #produce(): Promise<Product | null> {
+    const { home, owners } = this.#context;
+    const { spec } = this.lease;
+    const [owner = ''] = spec.repo.name.split('/');
+    if (owners.length > 0 && !owners.some((each) => sameName(each, owner)))
+      return Product.parse({ result: unavailable('runner', `This runner does not trust ${owner}.`) });
+    if (spec.approvedHead || (spec.resume && !existsSync(home.workspaceOf(this.lease)))) return this.#withoutAgent();
+    try {
+      await this.#attempt.launch();
+    } catch (error) {
+      if (isVoid(error)) return null;
+      return Product.parse({ result: { ...unavailable('git', messageOf(error)), goal: spec.resume } });
+    }
+    return this.#watch(crashed("The job's process died."));
+  }
+
+  /** `ifDead` is the result if the process ends with its agent started and no product. */
+  async #watch(ifDead: JobResult): Promise<Product | null> {
+    let last: Entry | undefined;
+    for await (const entry of this.#attempt.entries()) {
+      last = entry;
+      if (entry.phase === 'prepared') this.#becomePrepared();
+      if (entry.product?.pause) this.#events.paused(entry.product.pause);
+      if (entry.phase === 'finishing' || entry.product) this.#vacate(entry);
+      if (entry.product) return this.phase === 'dropped' ? null : entry.product;
+    }
+    // The slot is given up only when nothing of the job is left running.
+    await this.#attempt.close();
+    if (this.phase === 'dropped') return null;
+    const { spec } = this.lease;
+    const result = last?.started ? ifDead : unavailable('runner', "The job's process died before its agent started.");
+    const unsaved = (last?.started ?? false) && writesCode(spec.stage);
+    return Product.parse({
+      result: { ...(this.#cancelled.signal.aborted ? INTERRUPTED : result), goal: last?.goal ?? spec.resume },
+      unsaved,
+    });
+  }
+
+  async #withoutAgent(): Promise<Product | null> {
+    const { approvedHead: head, resume, repo } = this.lease.spec;
+    this.#becomePrepared();
+    if (!(await this.#granted.promise)) return null;
+    this.#vacate(null);
+    if (!head) {
+      const summary = `interrupted: its ${resume?.harness} goal ${resume?.session} is on a runner that is gone. Only retry --fresh starts over`;
+      return Product.parse({
+        result: answered({ checkedOut: null, outcome: outcomeOf('blocked', summary), goal: resume }),
+      });
+    }
+    const here = await this.#context.home.mirror(repo).has(head);
+    const result = here
+      ? await push(this.#publisher, answered({ checkedOut: null }), head)
+      : unavailable('interrupted', 'the approved commit is on a runner that is gone.');
+    return Product.parse({ result });
+  }
+
+  #becomePrepared(): void {
+    if (this.phase !== 'preparing') return;
+    this.phase = 'prepared';
+    this.#freshness = { at: Date.now(), stale: Promise.resolve(false) };
+    this.#events.prepared();
+  }
+
+  #vacate(entry: Entry | null): void {
+    if (this.phase !== 'running') return;
+    this.phase = 'finishing';
+    const { job, token } = this.lease;
+    const usage = entry?.usage ?? { tokens: 0, costUsd: null };
+    // If this call is lost, the result frees the slot instead.
+    this.#events.vacated(
+      this.#context.client('finish', { job, token, usage }).then(
+        () => {},
+        () => {},
+      ),
+    );
+  }
+
+  async #conclude(produce: () => Promise<Product | null>): Promise<void> {
+    const { client, home, leaving, say } = this.#context;
+    const { job, token, spec } = this.lease;
+    const files = filesOf(this.#folder);
+    let product: Product | null = null;
+    try {
+      product = readJson(files.result, Product) ?? (await produce());
+      if (product) {
+        this.phase = 'finishing';
+        if (product.delivery)
+          product = {
+            ...product,
+            ...(await publish(this.#publisher, product.result, product.delivery)),
+            delivery: null,
+          };
+        writeJson(files.result, product);
+        const result = redacted(product.result, this.#publisher.secrets);
+        await persist(
+          () =>
+            client('report', {
+              job,
+              token,
+              result,
+              log: readChunk(files.output, this.#logOffset, this.#secrets, true),
+            }),
+          leaving,
+        );
+        if (result.kind === 'answered' && result.change?.fate === 'pushed')
+          await home.mirror(spec.repo).release(result.change.head);
+      }
+    } catch (error) {
+      if (leaving.aborted) return this.#attempt.letGo();
+      if (!isVoid(error)) throw error;
+      say(`Job ${job} (${spec.repo.name}#${spec.issue}) was taken over. Its commits stay in the mirror.`);
+    }
+    await this.#cleanUp(product);
+  }
+
+  async #cleanUp(product: Product | null): Promise<void> {
+    const { client, home, say } = this.#context;
+    const { job, token, spec } = this.lease;
+    await this.#attempt.close();
+    // Given back only now, since the next lease of a resumed job uses the same workspace.
+    if (!product) await client('giveBack', { job, token }).catch(() => {});
+
+    const { result } = product ?? {};
+    const succeeded =
+      result?.kind === 'answered' &&
+      result.outcome?.status === 'done' &&
+      result.verify !== 'failed' &&
+      result.change?.fate === 'pushed';
+    const resumable = (result ? result.goal : spec.resume) && !succeeded;
+    if (!resumable) {
+      const salvaged = product?.unsaved ? await home.salvage(this.lease) : null;
+      if (salvaged) say(`The unfinished work of ${spec.repo.name}#${spec.issue} is kept in ${salvaged}`);
+      await removeFolder(home.workspaceOf(this.lease));
+    }
+    await home.keepLogs(this.lease);
+    await removeFolder(this.#folder);
+  }
+}
+
+/** An agent's words end up in comments, so no known secret may be among them. */
+function redacted(result: JobResult, secrets: string[]): JobResult {
+  const json = JSON.stringify(result, (_, value: unknown) =>
+    typeof value === 'string' ? redact(value, secrets) : value,
+  );
+  return JobResult.parse(JSON.parse(json));
+}

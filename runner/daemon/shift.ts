@@ -1,0 +1,276 @@
+// A runner at work: it adopts what it finds, claims what it has room for, fills its slots, and sends heartbeats.
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { HOUR, MINUTE, SECOND } from '../../src/protocol/duration.ts';
+import { BODY_LIMIT, LOG_CHUNK, type Request } from '../../src/protocol/endpoints.ts';
+import { type Advert, HEARTBEAT_MS, Lease } from '../../src/protocol/job.ts';
+import { Refusal } from '../../src/protocol/refusal.ts';
+import { messageOf } from '../../src/protocol/text.ts';
+import { type Connection, Unreachable } from '../client.ts';
+import { Failure } from '../failure.ts';
+import { readJson } from '../files.ts';
+import { filesOf } from '../job/journal.ts';
+import { removeFolder } from '../workspace/remove.ts';
+import { keepAwake } from './awake.ts';
+import { coalesce } from './coalesce.ts';
+import { type Context, isVoid } from './context.ts';
+import { type Doorbell, listen } from './doorbell.ts';
+import type { Harnesses } from './harnesses.ts';
+import { Job } from './job.ts';
+
+const POLL_MS = { withDoorbell: MINUTE, without: 5 * SECOND };
+/** With `--once`, how long the next stage of an issue has to turn up. */
+const LINGER_MS = 2 * SECOND;
+/** How many jobs' logs fit one heartbeat, allowing for JSON's escapes. */
+const LOGS_PER_BEAT = Math.floor(BODY_LIMIT / (3 * LOG_CHUNK));
+
+type Chore = 'claim' | 'heartbeat' | 'start' | 'sweep' | 'busy';
+
+interface Terms {
+  connection: Connection;
+  harnesses: Harnesses;
+  slots: number;
+  once: boolean;
+}
+
+export class Shift {
+  readonly ended: Promise<void>;
+  readonly #context: Context;
+  readonly #terms: Terms;
+  readonly #jobs = new Set<Job>();
+  readonly #leave = new AbortController();
+  readonly #end = Promise.withResolvers<void>();
+  readonly #doorbell: Doorbell;
+  readonly #clock: NodeJS.Timeout;
+  /** When each was last done. `busy` is when the runner last held a job. */
+  readonly #last: Record<Chore, number> = { claim: 0, heartbeat: 0, start: 0, sweep: 0, busy: Date.now() };
+  #taking = true;
+  /** Kept until a claim is answered, so that a repeat gets the same job. */
+  #claimToken = randomUUID();
+  #complaint: string | null = null;
+  #failure: Failure | null = null;
+
+  constructor(shared: Omit<Context, 'leaving'>, terms: Terms) {
+    setMaxListeners(0, this.#leave.signal);
+    this.#context = { ...shared, leaving: this.#leave.signal };
+    this.#terms = terms;
+    this.ended = this.#end.promise;
+    this.#adopt();
+    this.#doorbell = listen(terms.connection, (ring) => (ring === 'work' ? this.#look() : this.#heartbeat()));
+    this.#clock = setInterval(() => this.#tick(), SECOND);
+    this.#heartbeat();
+    this.#look();
+  }
+
+  finish(): void {
+    this.#taking = false;
+    for (const job of this.#jobs) if (job.phase === 'preparing' || job.phase === 'prepared') job.cancel();
+    this.#endIfIdle();
+  }
+
+  cancel(): void {
+    for (const job of this.#jobs) job.cancel();
+    this.finish();
+  }
+
+  detach(): void {
+    this.#taking = false;
+    this.#leave.abort();
+    clearInterval(this.#clock);
+    this.#doorbell.close();
+    keepAwake(false);
+    if (this.#failure) this.#end.reject(this.#failure);
+    else this.#end.resolve();
+  }
+
+  #adopt(): void {
+    const { home } = this.#context;
+    for (const folder of home.list('jobs').map((name) => home.path('jobs', name))) {
+      const lease = readJson(filesOf(folder).lease, Lease);
+      if (lease) this.#hold(lease, 'adopt');
+      else removeFolder(folder).catch(this.#complain);
+    }
+  }
+
+  #hold(lease: Lease, how: 'carry' | 'adopt'): void {
+    const { harness } = lease.spec;
+    const job = new Job(this.#context, lease, {
+      prepared: this.#look,
+      vacated: (released) => {
+        // The forge is asked about the next workspace while the Worker hears of the free slot.
+        void this.#waiting()[0]?.isStale();
+        void released.then(this.#look);
+      },
+      paused: ({ reason, until }) => {
+        this.#terms.harnesses.pause(harness, reason, until);
+        for (const other of this.#waiting()) if (other.lease.spec.harness === harness) other.cancel();
+      },
+    });
+    this.#jobs.add(job);
+    keepAwake(true);
+    void job[how]()
+      .catch(this.#complain)
+      .finally(() => {
+        this.#jobs.delete(job);
+        this.#last.busy = Date.now();
+        if (this.#jobs.size === 0) keepAwake(false);
+        this.#endIfIdle();
+        this.#look();
+      });
+  }
+
+  /** Unstarted jobs, best first. */
+  #waiting(): Job[] {
+    return [...this.#jobs]
+      .filter((job) => job.unstarted)
+      .toSorted(({ lease: a }, { lease: b }) => a.urgency - b.urgency || a.job - b.job);
+  }
+
+  #freeSlots(): number {
+    return this.#terms.slots - [...this.#jobs].filter(({ phase }) => phase === 'running').length;
+  }
+
+  #advert(): Advert {
+    const { home, settings, owners } = this.#context;
+    const { harnesses, slots } = this.#terms;
+    const disk = home.diskProblem();
+    return {
+      id: home.id,
+      slots,
+      tags: settings.tag,
+      harnesses: disk ? [] : harnesses.ready,
+      triages: !disk && settings.triage_command !== undefined,
+      owners,
+      sandbox: settings.sandbox,
+      notices: [...(disk ? [disk] : []), ...harnesses.notices],
+    };
+  }
+
+  readonly #complain = (error: unknown): void => {
+    if (this.#leave.signal.aborted) return;
+    const refused = error instanceof Refusal && ['unauthorized', 'forbidden', 'protocol'].includes(error.code);
+    if (refused || (this.#terms.once && error instanceof Unreachable && this.#jobs.size === 0)) {
+      this.#failure = new Failure(messageOf(error));
+      // After an upgrade the same runner adopts its jobs. With its token gone, nobody ever will.
+      if (refused && error.code !== 'protocol') for (const job of this.#jobs) job.cancel();
+      return this.detach();
+    }
+    this.#sayOnce(messageOf(error));
+  };
+
+  #sayOnce(complaint: string): void {
+    if (complaint !== this.#complaint) this.#context.say(complaint);
+    this.#complaint = complaint;
+  }
+
+  readonly #look = (): void => {
+    if (!this.#taking) return;
+    this.#fillSlots();
+    this.#claim();
+  };
+
+  readonly #fillSlots = coalesce(async () => {
+    this.#last.start = Date.now();
+    // A better job that is still being prepared keeps a slot, here and at the Worker.
+    const preparing: Job[] = [];
+    for (const job of this.#waiting()) {
+      if (preparing.length >= this.#freeSlots()) return;
+      if (job.phase === 'preparing') preparing.push(job);
+      else if (job.phase === 'prepared') {
+        const behind = preparing.filter(({ lease }) => lease.spec.scope === job.lease.spec.scope).length;
+        if ((await this.#start(job, behind)) === 'stale') return;
+      }
+    }
+  }, this.#complain);
+
+  async #start(job: Job, behind: number): Promise<'asked' | 'stale'> {
+    if (await job.isStale()) {
+      job.cancel();
+      return 'stale';
+    }
+    if (job.phase !== 'prepared') return 'asked';
+    job.phase = 'starting';
+    try {
+      const { grant } = await this.#context.client('start', { job: job.lease.job, token: job.lease.token, behind });
+      job.refused = grant === null;
+      if (grant && job.unstarted) job.begin(grant);
+    } catch (error) {
+      if (!isVoid(error)) throw error;
+      job.cancel();
+    } finally {
+      if (job.unstarted) job.phase = 'prepared';
+      if (job.unstarted && !this.#taking) job.cancel();
+    }
+    return 'asked';
+  }
+
+  readonly #claim = coalesce(async () => {
+    while (this.#taking) {
+      this.#last.claim = Date.now();
+      const runner = this.#advert();
+      const holding = [...this.#jobs].map(({ lease }) => lease.job);
+      const { lease } = await this.#context.client('claim', {
+        runner,
+        token: this.#claimToken,
+        holding,
+        want: this.#want(),
+      });
+      this.#claimToken = randomUUID();
+      const disk = this.#context.home.diskProblem();
+      if (disk) this.#sayOnce(disk);
+      else this.#complaint = null;
+      if (!lease) return;
+      if (this.#taking) this.#hold(lease, 'carry');
+      else await this.#context.client('giveBack', lease);
+    }
+  }, this.#complain);
+
+  /** One job is prepared ahead for each slot. Those that wait on the Worker's cap take no room. */
+  #want(): Request<'claim'>['want'] {
+    const lined = this.#waiting().filter(({ refused }) => !refused).length;
+    if (lined < this.#freeSlots()) return 'now';
+    return lined < this.#freeSlots() + this.#terms.slots ? 'next' : 'better';
+  }
+
+  readonly #heartbeat = coalesce(async () => {
+    this.#last.heartbeat = Date.now();
+    const jobs = [...this.#jobs].filter(({ phase }) => phase !== 'dropped');
+    let logs = 0;
+    const beats = jobs.map((job) => {
+      const each = job.beat(logs < LOGS_PER_BEAT);
+      if (each.beat.log) logs++;
+      return each;
+    });
+    const answer = await this.#context.client('heartbeat', {
+      runner: this.#advert(),
+      jobs: beats.map(({ beat }) => beat),
+    });
+    for (const { sent } of beats) sent();
+    const over = new Set([...answer.cancelled, ...answer.void]);
+    for (const job of jobs) if (over.has(job.lease.job)) job.cancel();
+  }, this.#complain);
+
+  #tick(): void {
+    const { home } = this.#context;
+    const { harnesses, once, connection } = this.#terms;
+    const since = (what: Chore): number => Date.now() - this.#last[what];
+    const idle = this.#jobs.size === 0;
+    // A Worker on this machine costs nothing to call, so logs reach it as they are written.
+    const beatMs = /^http:\/\/(127\.|localhost)/.test(connection.url) ? SECOND : HEARTBEAT_MS;
+
+    if (!idle && since('heartbeat') >= beatMs - 100) this.#heartbeat();
+    if (this.#taking && since('start') >= HEARTBEAT_MS) this.#fillSlots();
+    if (since('claim') >= (this.#doorbell.connected() && !this.#complaint ? POLL_MS.withDoorbell : POLL_MS.without))
+      this.#claim();
+    harnesses.revive().then((revived) => revived && this.#look(), this.#complain);
+    if (once && idle && since('busy') >= LINGER_MS) this.finish();
+    if (idle && since('busy') >= MINUTE && since('sweep') >= HOUR) {
+      this.#last.sweep = Date.now();
+      home.sweep().catch(this.#complain);
+    }
+  }
+
+  #endIfIdle(): void {
+    if (!this.#taking && this.#jobs.size === 0) this.detach();
+  }
+}

@@ -1,0 +1,32 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { COMPILE_CACHE, JOB_BUNDLE } from '../assets.ts';
+import { type ProbeOrder, ProbeReply } from '../job/order.ts';
+
+const OWN_SECRETS = /^(SLUICE_|GITHUB_APP_|(GITHUB|GH|GH_ENTERPRISE|FORGEJO|GITEA)_TOKEN$)/;
+
+/** Starts a job's process in a session of its own, with none of the runner's credentials. */
+export function spawnJob(withheld: readonly string[], errors: number | 'ignore'): ChildProcess {
+  const env = Object.entries(process.env).filter(
+    ([name, value]) => !OWN_SECRETS.test(name) && !withheld.includes(value ?? ''),
+  );
+  return spawn(process.execPath, [JOB_BUNDLE], {
+    detached: true,
+    cwd: '/',
+    stdio: ['ignore', 'ignore', errors, 'ipc'],
+    env: { ...Object.fromEntries(env), NODE_COMPILE_CACHE: COMPILE_CACHE },
+  });
+}
+
+/** In a process of its own, so that the runner never loads a sandbox or a harness. */
+export async function runProbe(order: ProbeOrder, withheld: readonly string[]): Promise<ProbeReply> {
+  const child = spawnJob(withheld, 'ignore');
+  child.send(order);
+  const [reply] = (await Promise.race([once(child, 'message'), once(child, 'close')])) as unknown[];
+  return (
+    ProbeReply.safeParse(reply).data ?? {
+      ready: false,
+      problem: `The check of ${order.harness ?? 'the sandbox'} ended without an answer.`,
+    }
+  );
+}

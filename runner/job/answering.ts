@@ -1,0 +1,64 @@
+// A stage that answers in JSON. What it does to its workspace is dropped.
+import { join } from 'node:path';
+import { ANSWERS, QaVerdict } from '../../src/protocol/answers.ts';
+import type { Answered } from '../../src/protocol/result.ts';
+import { messageOf } from '../../src/protocol/text.ts';
+import { type Checkout, clone } from '../workspace/clone.ts';
+import { prove } from '../workspace/proof.ts';
+import { Bench, foldersIn, type Job } from './bench.ts';
+import { cacheOf, type Prepared } from './prepare.ts';
+import { crashed, INTERRUPTED, resultOf, type StageWork } from './results.ts';
+
+export function answerStage(job: Job, { bench, checkout }: Prepared): StageWork {
+  const stage = job.order.spec.stage as keyof typeof ANSWERS;
+  return {
+    // Triage reads strangers' text, so it has no tools.
+    aim: { kind: 'answer', schema: ANSWERS[stage], tools: stage !== 'triage' },
+
+    async conclude({ ending }) {
+      const result = resultOf(ending, checkout?.start ?? null);
+      const verdict =
+        stage === 'qa' && result.kind === 'answered' ? QaVerdict.safeParse(result.answer).data : undefined;
+      if (!checkout || result.kind !== 'answered' || verdict?.verdict !== 'approve') return { result };
+      await bench.sandbox.close();
+      const evidence = await examine(job, checkout, verdict).catch((error: unknown) =>
+        crashed(`The proof could not be run: ${messageOf(error)}`),
+      );
+      if (job.signal.aborted) return { result: INTERRUPTED };
+      return { result: 'kind' in evidence ? evidence : { ...result, ...evidence } };
+    },
+  };
+}
+
+/** Runs `verify` and QA's proof in a new sandbox and clone, where nothing that the QA agent did can count. */
+async function examine(
+  job: Job,
+  checkout: Checkout,
+  { proof }: QaVerdict,
+): Promise<Pick<Answered, 'verify' | 'proof' | 'detail'>> {
+  const workspace = join(job.order.workspace, 'proof');
+  const folders = foldersIn(workspace);
+  const pristine = { ...checkout, folder: folders.repo };
+  const evidence: Pick<Answered, 'verify' | 'proof' | 'detail'> = { verify: 'none', proof: null, detail: null };
+  if (!proof && !(job.order.spec.verify ?? job.files?.config.verify)) return evidence;
+
+  await Promise.all([clone(pristine), cacheOf(job.order).restore(folders.home)]);
+  const bench = await Bench.open(job, folders, { hosts: [], programs: [] });
+  try {
+    if (bench.verifyCommand) {
+      const setup = await bench.setup();
+      const ran = setup.code === 0 ? await bench.run('verify', bench.verifyCommand) : setup;
+      if (ran.code !== 0)
+        return { ...evidence, verify: 'failed', detail: bench.explain(ran === setup ? 'setup' : 'verify', ran, 3000) };
+      evidence.verify = 'passed';
+    }
+    if (proof)
+      evidence.proof = await prove(pristine, proof.test_files, {
+        setup: () => bench.setup(),
+        run: () => bench.run('proof', proof.command),
+      });
+    return evidence;
+  } finally {
+    await bench.sandbox.close();
+  }
+}

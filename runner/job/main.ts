@@ -1,0 +1,33 @@
+// A job's own process. It holds no forge credential and no runner token, and once started it outlives the runner.
+import { on } from 'node:events';
+import type { Grant } from '../../src/protocol/job.ts';
+import { Order } from './order.ts';
+import { work } from './work.ts';
+
+const orders = on(process, 'message', { close: ['disconnect'] });
+const cancel = new AbortController();
+let started = false;
+
+process.on('SIGTERM', () => cancel.abort());
+// Until it has started, a job is worth nothing without the daemon that could start it.
+process.on('disconnect', () => started || cancel.abort());
+
+async function nextOrder(): Promise<Order | null> {
+  const next = await orders.next();
+  return next.done ? null : Order.parse(next.value[0]);
+}
+
+async function awaitGrant(): Promise<Grant | null> {
+  const cancelled = new Promise<null>((resolve) => cancel.signal.addEventListener('abort', () => resolve(null)));
+  const order = cancel.signal.aborted ? null : await Promise.race([nextOrder(), cancelled]);
+  started = order?.kind === 'start';
+  return order?.kind === 'start' ? order.grant : null;
+}
+
+const order = await nextOrder();
+if (order?.kind === 'work') await work(order, awaitGrant, cancel.signal);
+if (order?.kind === 'probe') {
+  const reply = await (await import('./probe.ts')).probe(order);
+  await new Promise((resolve) => process.send?.(reply, resolve));
+}
+process.exit(0);

@@ -1,0 +1,48 @@
+// Builds the results that a runner reports.
+import type * as z from 'zod';
+import { Answered, type JobResult } from '../../src/protocol/result.ts';
+import type { Aim, Ending, HarnessResult } from '../harness/harness.ts';
+import type { Product } from './journal.ts';
+
+type Unavailable = Extract<JobResult, { kind: 'unavailable' }>;
+
+const BARE = { record: null, goal: null };
+
+export const unavailable = (cause: Unavailable['cause'], reason: string): JobResult => ({
+  ...BARE,
+  kind: 'unavailable',
+  cause,
+  reason,
+});
+export const crashed = (reason: string): JobResult => ({ ...BARE, kind: 'crashed', reason });
+export const lost = (): JobResult => ({ ...BARE, kind: 'lost' });
+export const answered = (fields: Omit<z.input<typeof Answered>, 'kind'>): Answered =>
+  Answered.parse({ ...fields, kind: 'answered' });
+
+export const INTERRUPTED = unavailable('interrupted', 'it was stopped before it finished.');
+
+/** What the harness's ending means by itself, before any check of the work. */
+export function resultOf(ending: Ending, checkedOut: string | null): JobResult {
+  switch (ending.kind) {
+    case 'outcome':
+      return answered({ checkedOut, outcome: ending.outcome });
+    case 'answer':
+      return answered({ checkedOut, answer: ending.answer });
+    case 'bound':
+      return answered({ checkedOut, bound: ending.bound });
+    case 'crashed':
+      return crashed(ending.reason);
+    case 'outage':
+      return unavailable('provider', ending.reason);
+    case 'paused':
+      return unavailable('harness', ending.reason);
+    case 'cancelled':
+      return INTERRUPTED;
+  }
+}
+
+/** The two halves of a stage: what the agent aims for, and what the runner makes of it afterwards. */
+export interface StageWork {
+  aim: Aim;
+  conclude: (ran: HarnessResult) => Promise<Partial<Product> & { result: JobResult }>;
+}
