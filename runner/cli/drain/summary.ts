@@ -55,7 +55,11 @@ export interface Closing extends Outcome {
 
 export function summaryLines(closing: Closing, screen: Screen): string[] {
   const { report, ending, view, named } = closing;
-  const pull: Column<IssueView> = { cell: (issue) => issue.prUrl ?? issue.reason, shrinks: true };
+  // A cut address cannot be opened, so the title gives way first.
+  const pull: Column<IssueView> = {
+    cell: (issue) => issue.prUrl ?? issue.reason,
+    shrinks: report.done.some(({ prUrl }) => !prUrl),
+  };
   const sections = SECTIONS.map(([state, heading]) => {
     // A backlog's held issues are many and were never in question, so their count is enough.
     const issues = report[state].filter(({ lane }) => named || state !== 'skipped' || lane === 'headless');

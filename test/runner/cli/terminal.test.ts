@@ -20,8 +20,8 @@ test('escape codes go, and the words stay', () => {
   expect(inert('\x1b[31mred\x1b[0m\r\n\t👩‍💻 \u202eשלום\x1b]0;title\x07')).toBe('red\n\t👩‍💻 שלום');
 });
 
-test('no title or reason steers the terminal', () => {
-  fc.assert(
+test('no title or reason steers the terminal', async () => {
+  await fc.assert(
     fc.property(awkward, (text) => {
       const [issue, event] = [issueView, eventView].map((view) => view({ title: text, reason: text }));
       const story = { issue, branch: text, head: null, gates: [], jobs: [], events: [event] };
@@ -31,8 +31,8 @@ test('no title or reason steers the terminal', () => {
   );
 });
 
-test('JSON keeps the text whole and still steers nothing', () => {
-  fc.assert(
+test('JSON keeps the text whole and still steers nothing', async () => {
+  await fc.assert(
     fc.property(awkward, (text) => {
       expect(JSON.parse(inertJson({ text }, 2))).toEqual({ text });
       expect(steers(inertJson({ text }, 2))).toBe(false);
@@ -40,8 +40,8 @@ test('JSON keeps the text whole and still steers nothing', () => {
   );
 });
 
-test('a table fits any terminal', () => {
-  fc.assert(
+test('a table fits any terminal', async () => {
+  await fc.assert(
     fc.property(awkward, awkward, fc.integer({ min: 10, max: 140 }), (title, reason, width) => {
       const lines = table([issueView({ title, reason })], Object.values(ISSUE_COLUMNS), plainScreen(width));
       expect(Math.max(...lines.map((line) => stringWidth(line)))).toBeLessThanOrEqual(width);
