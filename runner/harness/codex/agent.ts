@@ -110,7 +110,7 @@ async function load(codex: Codex, method: string, config: object, params: object
     cwd: folders.repo,
     model: task.model,
     approvalPolicy: 'never',
-    // Codex's own sandbox cannot start inside another.
+    // Codex's own sandbox allows no commit and no network, so it is used only where there is no other.
     sandbox: sandbox.confines ? 'danger-full-access' : 'workspace-write',
     config: {
       // A trusted project's config could start MCP servers.
