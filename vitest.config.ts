@@ -11,6 +11,8 @@ process.env.CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV = 'false';
 const MINUTE = 60_000;
 const WORKER_TESTS = 'test/**/*.worker.test.ts';
 const PACKAGE_TESTS = 'test/package/*.test.ts';
+/** Minutes long, so CI runs them apart from `npm test`. */
+const SLOW_TESTS = 'test/**/*.slow.test.ts';
 const exclude = [...configDefaults.exclude, 'test/vendors/**'];
 
 const textImports: Plugin = {
@@ -26,6 +28,14 @@ const insideWorkerd = cloudflareTest(async () => ({
   wrangler: { configPath: join(import.meta.dirname, 'wrangler.toml') },
   miniflare: { bindings: { MIGRATIONS: await readD1Migrations(join(import.meta.dirname, 'migrations')) } },
 }));
+
+const inNode = {
+  css: true,
+  globalSetup: 'scripts/test-setup.js',
+  testTimeout: 2 * MINUTE,
+  hookTimeout: 2 * MINUTE,
+  expect: { poll: { timeout: MINUTE / 2 } },
+};
 
 export default defineConfig({
   test: {
@@ -47,14 +57,14 @@ export default defineConfig({
         plugins: [textImports],
         test: {
           name: 'node',
-          css: true,
           include: ['test/**/*.test.ts'],
-          exclude: [...exclude, WORKER_TESTS, PACKAGE_TESTS],
-          globalSetup: 'scripts/test-setup.js',
-          testTimeout: 2 * MINUTE,
-          hookTimeout: 2 * MINUTE,
-          expect: { poll: { timeout: MINUTE / 2 } },
+          exclude: [...exclude, WORKER_TESTS, PACKAGE_TESTS, SLOW_TESTS],
+          ...inNode,
         },
+      },
+      {
+        plugins: [textImports],
+        test: { name: 'slow', include: [SLOW_TESTS], exclude, ...inNode, testTimeout: 15 * MINUTE },
       },
       {
         plugins: [textImports],

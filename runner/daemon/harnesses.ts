@@ -34,9 +34,14 @@ export class Harnesses {
       required.length > 0
         ? required
         : installedHarnesses(settings).map((harness) => ({ harness, mode: 'auto' }) as const);
+    // Greeting --agent-command as an ACP agent would run it, so unless it is known to be one it is only looked for.
+    const asTried = (harness: HarnessName): HarnessName =>
+      harness === 'acp' && required.length === 0 ? 'command' : harness;
     const [sandbox, replies] = await Promise.all([
       this.#probe(null, 'auto'),
-      Promise.all(wanted.map(async ({ harness, mode }) => ({ harness, reply: await this.#probe(harness, mode) }))),
+      Promise.all(
+        wanted.map(async ({ harness, mode }) => ({ harness, reply: await this.#probe(asTried(harness), mode) })),
+      ),
     ]);
     if (!sandbox.ready) throw new Failure(sandbox.problem, sandbox.exitCode);
     for (const { harness, reply } of replies) {
@@ -75,7 +80,7 @@ export class Harnesses {
     let revived = false;
     for (const [harness, pause] of due) {
       pause.until = Date.now() + RECHECK_MS;
-      const reply = await this.#probe(harness, 'auto');
+      const reply = await this.#probe(harness === 'acp' ? 'command' : harness, 'auto');
       if (!reply.ready) {
         pause.reason = reply.problem;
         continue;

@@ -62,11 +62,11 @@ export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[K
     paused: repoNames(sql`repos.listed AND ${repoPaused}`),
     troubles: texts(sql`SELECT trouble AS text FROM sources WHERE sources.scope = scopes.name AND trouble IS NOT NULL
       UNION ALL SELECT trouble FROM repos WHERE ${its} AND listed AND trouble IS NOT NULL
-      UNION ALL SELECT json_object('kind', 'outage', 'message', owner || '/' || name || ': triage failed: ' || triage_trouble) || ''
+      UNION ALL SELECT json_object('kind', 'issue', 'message', owner || '/' || name || ': triage failed: ' || triage_trouble) || ''
         FROM repos WHERE ${its} AND listed AND triage_trouble IS NOT NULL
-      UNION ALL SELECT outbox.trouble FROM outbox CROSS JOIN issues CROSS JOIN repos
+      UNION ALL SELECT json_set(outbox.trouble, '$.kind', 'issue') || '' FROM outbox CROSS JOIN issues CROSS JOIN repos
         WHERE outbox.trouble IS NOT NULL AND issues.id = outbox.issue_id AND ${itsIssues} AND repos.listed
-      UNION ALL SELECT issues.trouble FROM issues INDEXED BY issues_due CROSS JOIN repos
+      UNION ALL SELECT json_set(issues.trouble, '$.kind', 'issue') || '' FROM issues INDEXED BY issues_due CROSS JOIN repos
         WHERE issues.due_at <= ${now} AND issues.trouble IS NOT NULL AND ${itsIssues} AND repos.listed`),
   };
 }

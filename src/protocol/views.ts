@@ -98,8 +98,11 @@ export const Story = z.object({
 export type Story = z.infer<typeof Story>;
 
 export const Problem = z.object({
-  /** `setup` needs a person: a bad token, an unknown repository. `outage` is retried. `paused` needs `sluice resume`. */
-  kind: z.enum(['setup', 'outage', 'paused']),
+  /**
+   * `setup` needs a person: a bad token, an unknown repository. `outage` is retried. `paused` needs `sluice resume`.
+   * `issue` holds up one issue, or triage, and nothing else.
+   */
+  kind: z.enum(['setup', 'outage', 'paused', 'issue']),
   message: z.string(),
 });
 export type Problem = z.infer<typeof Problem>;

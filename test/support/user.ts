@@ -1,9 +1,9 @@
 // A user's machine: a scratch home and state folder, from which the built `sluice` command is run.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { connect } from '../../runner/client.ts';
 import { findEmbedded } from '../../runner/embedded/find.ts';
 import { filesOf, readJournal } from '../../runner/job/journal.ts';
@@ -12,6 +12,14 @@ import { reap } from '../../runner/sandbox/notes.ts';
 import { removeFolder } from '../../runner/workspace/remove.ts';
 
 const BIN = join(import.meta.dirname, '../../bin/sluice.js');
+
+/** Without the folders in which this machine has agents of its own. */
+export const PATH = process.env
+  .PATH!.split(delimiter)
+  .filter(
+    (folder) => !['claude', 'codex', 'goose', 'opencode', 'gemini'].some((name) => existsSync(join(folder, name))),
+  )
+  .join(delimiter);
 
 export interface Ended {
   code: number | null;
@@ -27,10 +35,12 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
   for (const path of [home, folder]) mkdirSync(path);
   const running = new Set<ReturnType<typeof start>>();
 
+  const outputs: { stderr: string }[] = [];
+
   function start(args: string[], more: Record<string, string> = {}) {
     const child = spawn(process.execPath, [bin, ...args], {
       cwd: folder,
-      env: { PATH: process.env.PATH, HOME: home, SLUICE_STATE_DIR: stateDir, ...user.env, ...more },
+      env: { PATH, HOME: home, SLUICE_STATE_DIR: stateDir, ...user.env, ...more },
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });
@@ -65,6 +75,7 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
       },
     };
     running.add(started);
+    outputs.push(output);
     return started;
   }
 
@@ -88,6 +99,13 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
       const { url, adminToken } = findEmbedded(stateDir)!;
       return { url, adminToken, client: connect({ url, token: adminToken }) };
     },
+    /** What its commands have said, for a test that fails. */
+    transcript: () => outputs.map(({ stderr }) => stderr).join('\n'),
+    /** What the embedded Worker has logged. */
+    workerLog: () =>
+      existsSync(join(stateDir, 'embedded/worker.log'))
+        ? readFileSync(join(stateDir, 'embedded/worker.log'), 'utf8')
+        : '',
     async close() {
       await Promise.all([...running].map((each) => each.signal('SIGKILL')));
       for (const job of inRunners('jobs')) {
