@@ -1,10 +1,13 @@
 import { api } from './api/app.ts';
+import { dashboard } from './dashboard/app.tsx';
 import { consume } from './drain/consume.ts';
 import { type Env, Message, type World } from './drain/env.ts';
 import { followUp } from './drain/follow-up.ts';
 import { Invocation } from './drain/invocation.ts';
 import { describe, log } from './drain/log.ts';
 import { tick } from './drain/tick.ts';
+
+const app = api.route('/', dashboard);
 
 /** Background work that fails is only logged. What it left undone is still due in the ledger, for the next tick. */
 async function inBackground(run: Invocation, work: () => Promise<void> = async () => {}): Promise<void> {
@@ -16,7 +19,7 @@ export function createWorker(world: World): Required<Pick<ExportedHandler<Env>, 
   return {
     async fetch(request, env, context) {
       const run = new Invocation(env, world);
-      const response = await api.fetch(request, { run });
+      const response = await app.fetch(request, { run });
       context.waitUntil(inBackground(run));
       return response;
     },

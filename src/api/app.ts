@@ -10,6 +10,7 @@ import { Refusal, REFUSAL_STATUS } from '../protocol/refusal.ts';
 import { ForgeKind } from '../protocol/vocabulary.ts';
 import { authorize } from './auth.ts';
 import { handlers } from './handlers.ts';
+import { metrics } from './metrics.ts';
 import { openApi } from './openapi.ts';
 import { receiveWebhook } from './webhooks.ts';
 
@@ -30,6 +31,7 @@ api.use(
 
 api.get('/healthz', (c) => c.json({ ok: true }));
 api.get('/openapi.json', (c) => c.json(openApi()));
+api.get('/metrics', (c) => metrics(c.env.run, c.req.raw));
 
 for (const [name, endpoint] of Object.entries(endpoints) as [Operation, Endpoint][]) {
   const handle = handlers[name] as (run: Invocation, input: unknown, caller: string) => Promise<unknown>;

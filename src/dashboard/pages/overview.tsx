@@ -1,0 +1,198 @@
+import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
+import { spoken } from '../../protocol/duration.ts';
+import type { JobView } from '../../protocol/views.ts';
+import { PARKED } from '../../protocol/vocabulary.ts';
+import { dollars, grouped, href, issueName, sum } from '../format.ts';
+import { type Count, type Morning, readMorning } from '../morning.ts';
+import { Ago, Badge, Card, Empty, Meter } from '../parts/basics.tsx';
+import { Burndown, Spend } from '../parts/charts.tsx';
+import { Approve, Retry } from '../parts/forms.tsx';
+import { IssueRow, plainReason, Pull } from '../parts/issue.tsx';
+import { Here, render } from '../parts/layout.tsx';
+import { Hindrances, Scopes } from '../parts/scopes.tsx';
+import type { Visit } from '../session.ts';
+
+const MOST_RUNNING = 10;
+
+const figure = ({ count, orMore }: Count): string => grouped(count) + (orMore ? '+' : '');
+
+export async function overviewPage(c: Visit): Promise<Response> {
+  const morning = await readMorning(c.env.run, c.req.query('scope') || undefined);
+  const { needs, scopes } = morning;
+  const title = needs.count > 0 ? `(${figure(needs)}) Overview` : 'Overview';
+  const frame = { title, section: 'Overview', busy: scopes.some(({ busy }) => busy) } as const;
+  return render(c, frame, scopes.length > 0 ? <Overview {...morning} /> : <Welcome />);
+}
+
+const Welcome: FC = () => (
+  <div class="card welcome">
+    <h1>No scopes yet</h1>
+    <p>A scope is a set of repositories whose issues Sluice works on.</p>
+    <ol>
+      <li>
+        Write a config in your repository: <code>sluice init</code>
+      </li>
+      <li>
+        Send it to this Worker: <code>sluice apply</code>
+      </li>
+      <li>
+        Label an issue <code>headless</code>, and <a href="/runners">start a runner</a>.
+      </li>
+    </ol>
+  </div>
+);
+
+const Overview: FC<Morning> = (morning) => (
+  <>
+    {morning.scope ? (
+      <div class="heading">
+        <h1>{morning.scope}</h1>
+        <a href="/">All scopes</a>
+      </div>
+    ) : (
+      <h1 class="unseen">Overview</h1>
+    )}
+    <Answers {...morning} />
+    <Hindrances scopes={morning.scopes} />
+    <div id="columns" class="columns">
+      <div>
+        <Needs {...morning} />
+        <Landed {...morning} />
+      </div>
+      <div>
+        <Running jobs={morning.scopes.flatMap(({ running }) => running)} />
+        <Burndown days={morning.days} />
+        <Spend days={morning.days} />
+      </div>
+    </div>
+    <Scopes scopes={morning.scopes} />
+  </>
+);
+
+interface AnswerProps {
+  to: string;
+  label: string;
+  value: Child;
+  urgent?: boolean;
+}
+
+const Answer: FC<PropsWithChildren<AnswerProps>> = ({ to, label, value, urgent, children }) => (
+  <a href={to} class={urgent ? 'warn' : undefined}>
+    <span>{label}</span>
+    <strong>{value}</strong>
+    <span class="muted">{children}</span>
+  </a>
+);
+
+const Answers: FC<Morning> = ({ needs, landed, scopes, days }) => {
+  const spent = sum(scopes, ({ today }) => today.usd);
+  const budget = sum(scopes, ({ today }) => today.budgetUsd);
+  return (
+    <div id="answers" class="card answers">
+      <Answer to="#needs" label="Needs you" value={figure(needs)} urgent={needs.count > 0}>
+        {grouped(needs.parked)} parked, {needs.count - needs.parked} to decide
+      </Answer>
+      <Answer to="#landed" label="Landed in 24 hours" value={figure(landed)}>
+        {landed.merged} merged
+      </Answer>
+      <Answer to="#spend" label="Spent today (UTC)" value={[dollars(spent), <small> of {dollars(budget)}</small>]}>
+        {dollars(days.at(-2)?.usd ?? 0)} yesterday
+        <Meter used={spent} of={budget} warns />
+      </Answer>
+      <Answer to="#running" label="Running" value={String(sum(scopes, ({ running }) => running.length))}>
+        {grouped(sum(scopes, ({ states }) => states.queued))} queued
+      </Answer>
+    </div>
+  );
+};
+
+const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
+  const links = [...PARKED, 'surfaced' as const].flatMap((state) => {
+    const count = sum(scopes, ({ states }) => states[state]);
+    return count > 0 ? [<a href={href('/backlog', { scope, state })}>{`${grouped(count)} ${state}`}</a>] : [];
+  });
+  return (
+    <Card id="needs" title="Needs you" aside={links}>
+      {needs.rows.length === 0 && <Empty>No issue is waiting for you.</Empty>}
+      <ul class="rows">
+        {needs.rows.map((issue) => (
+          <IssueRow
+            issue={issue}
+            meta={[issue.tier && <span>{issue.tier}</span>, <Pull issue={issue} />, <Ago at={issue.changedAt} />]}
+            end={issue.needsApproval ? <Approve issue={issue} /> : <Retry issue={issue} />}
+          >
+            <p class="reason">{plainReason(issue.reason)}</p>
+          </IssueRow>
+        ))}
+      </ul>
+    </Card>
+  );
+};
+
+const Landed: FC<Morning> = ({ landed, scope }) => (
+  <Card
+    id="landed"
+    title="Landed"
+    aside={<a href={href('/backlog', { scope, state: 'done', order: 'recent' })}>All finished issues</a>}
+  >
+    {landed.rows.length === 0 && <Empty>Nothing has landed yet.</Empty>}
+    <ul class="rows">
+      {landed.rows.map((issue) => (
+        <IssueRow
+          issue={issue}
+          meta={[<Pull issue={issue} />, <Ago at={issue.changedAt} />]}
+          end={<span class="muted">{dollars(issue.costUsd)}</span>}
+        />
+      ))}
+    </ul>
+  </Card>
+);
+
+const Running: FC<{ jobs: JobView[] }> = ({ jobs }) => (
+  <Card
+    id="running"
+    title="Running"
+    aside={jobs.length > 0 && `${dollars(sum(jobs, ({ costUsd }) => costUsd))} so far`}
+  >
+    {jobs.length === 0 && <Empty>No agent is running.</Empty>}
+    <ul class="rows">
+      {jobs.slice(0, MOST_RUNNING).map((job) => (
+        <RunningJob job={job} />
+      ))}
+    </ul>
+    {jobs.length > MOST_RUNNING && (
+      <footer>
+        <a href="/backlog?state=dispatched">{jobs.length - MOST_RUNNING} more</a>
+      </footer>
+    )}
+  </Card>
+);
+
+const RunningJob: FC<{ job: JobView }> = ({ job }) => {
+  const { now } = useContext(Here);
+  return (
+    <li id={`job-${job.id}`}>
+      <div>
+        <a
+          class="title"
+          href={
+            job.issueId === null ? href('/backlog', { lane: 'untriaged', repo: job.repo }) : `/issues/${job.issueId}`
+          }
+        >
+          {job.title.trim() || issueName(job)}
+        </a>
+        <div class="meta">
+          <Badge tone="active">{job.stage}</Badge>
+          <span>{issueName(job)}</span>
+          <span>
+            {job.harness} on {job.runner}
+          </span>
+        </div>
+      </div>
+      <div class="figures">
+        <span>{spoken(now - (job.startedAt ?? now))}</span>
+        <span class="muted">{dollars(job.costUsd)}</span>
+      </div>
+    </li>
+  );
+};

@@ -1,0 +1,120 @@
+// What has happened to one issue.
+import { type FC, useContext } from 'hono/jsx';
+import { spoken } from '../../protocol/duration.ts';
+import type { HarnessRecord } from '../../protocol/result.ts';
+import type { EventView, JobView, Story } from '../../protocol/views.ts';
+import { dollars, grouped, shortSha } from '../format.ts';
+import { Badge, Card, Empty, Facts, Moment, type Tone } from './basics.tsx';
+import { plainReason, STATE_TONES } from './issue.tsx';
+import { Here } from './layout.tsx';
+
+const RESULT_TONES: Record<NonNullable<JobView['result']>, Tone> = {
+  answered: 'calm',
+  crashed: 'bad',
+  unavailable: 'warn',
+  lost: 'warn',
+  withdrawn: 'calm',
+};
+
+export const Stages: FC<{ jobs: JobView[] }> = ({ jobs }) => (
+  <Card id="stages" title="Stages">
+    {jobs.length === 0 && <Empty>No agent has worked on this.</Empty>}
+    <ol class="rows">
+      {jobs.map((job) => (
+        <Stage job={job} />
+      ))}
+    </ol>
+  </Card>
+);
+
+const Stage: FC<{ job: JobView }> = ({ job }) => {
+  const { now } = useContext(Here);
+  return (
+    <li id={`job-${job.id}`}>
+      <div>
+        <div class="meta">
+          <strong class="title">{job.stage}</strong>
+          <Badge tone={job.result ? RESULT_TONES[job.result] : 'active'}>{job.result ?? job.state}</Badge>
+          <span>{[job.harness, job.runner].filter(Boolean).join(' on ')}</span>
+          {hasLog(job) && (
+            <a href={`?job=${job.id}#log`} aria-label={`Log of job ${job.id}`}>
+              Log
+            </a>
+          )}
+        </div>
+        {job.record && <GoalRecord record={job.record} />}
+      </div>
+      {job.startedAt !== null && (
+        <div class="figures">
+          <span>{spoken((job.endedAt ?? now) - job.startedAt)}</span>
+          <span class="muted">{dollars(job.costUsd)}</span>
+        </div>
+      )}
+    </li>
+  );
+};
+
+/** A job whose `setup` failed has a log although it never started. */
+export const hasLog = ({ startedAt, endedAt }: JobView): boolean => startedAt !== null || endedAt !== null;
+
+const GoalRecord: FC<{ record: HarnessRecord }> = ({ record }) => (
+  <details>
+    <summary>Goal record</summary>
+    <Facts
+      of={{
+        Model: record.model,
+        Mode: `${record.mode} (${record.modeReason})`,
+        Objective: record.objective,
+        Status: record.nativeStatus,
+        Ended: record.terminalReason,
+        Evaluator: record.evaluatorReasons.join('\n'),
+        Turns: record.lastTurn ? `${record.turns}, the last being ${record.lastTurn}` : String(record.turns),
+        Tokens: `${grouped(record.tokens)} of ${grouped(record.tokenBudget)}`,
+        Cost: record.costUsd !== null && dollars(record.costUsd) + (record.costIsEstimate ? ' (an estimate)' : ''),
+        Session: record.session && <code>{record.session}</code>,
+      }}
+    />
+  </details>
+);
+
+export const Verdicts: FC<Pick<Story, 'gates' | 'head'>> = ({ gates, head }) => (
+  <Card id="verdicts" title="Verdicts">
+    <ul class="rows">
+      {[...Map.groupBy(gates, ({ sha }) => sha)].toReversed().map(([sha, verdicts]) => (
+        <li>
+          <div class="verdicts">
+            <div class="meta">
+              <code title={sha}>{shortSha(sha)}</code>
+              <span>{sha === head ? 'the current head' : 'an earlier head, so these no longer count'}</span>
+            </div>
+            {verdicts.map(({ gate, verdict, note }) => (
+              <p>
+                <Badge tone={verdict === 'approve' ? 'good' : 'bad'}>{verdict}</Badge> <strong>{gate}</strong>{' '}
+                <span class="muted">{note}</span>
+              </p>
+            ))}
+          </div>
+        </li>
+      ))}
+    </ul>
+  </Card>
+);
+
+export const Timeline: FC<{ events: EventView[] }> = ({ events }) => (
+  <Card id="timeline" title="Timeline" aside="Newest first">
+    {events.length === 0 && <Empty>Nothing has happened yet.</Empty>}
+    <ol class="timeline">
+      {events.toReversed().map(({ id, at, state, stage, decision, kind, reason }) => (
+        <li id={`event-${id}`} class={STATE_TONES[state]}>
+          <div class="meta">
+            <strong>{decision ? `${stage}: ${decision}` : (BY_PERSON[kind] ?? state)}</strong>
+            <Moment at={at} />
+          </div>
+          <p>{plainReason(reason)}</p>
+        </li>
+      ))}
+    </ol>
+  </Card>
+);
+
+const BY_PERSON: Record<string, string> = { retry: 'retried', approve: 'approved', cancel: 'cancelled' };
