@@ -45,10 +45,12 @@ export class Progress {
   }
 }
 
+/** A stage's exit gives the stage and its decision. Any other event gives the issue's new state. */
 export function eventLine(event: EventView, { paint }: Screen): string {
-  const state = paint(STATE_STYLE[event.state], event.state);
+  const { state, stage, decision } = event;
+  const lead = decision === null ? `${state}:` : `${stage}: ${inertLine(decision)} -`;
   const time = paint('dim', localTime(event.at).slice(-8));
-  return `${time} ${inertLine(issueName(event))} ${state}: ${inertLine(withPull(event))}`;
+  return `${time} ${inertLine(issueName(event))} ${paint(STATE_STYLE[state], lead)} ${inertLine(withPull(event))}`;
 }
 
 function panel(view: ScopeView, startedAt: number, now: number, screen: Screen): string[] {
