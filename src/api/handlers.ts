@@ -3,6 +3,7 @@ import { historyHandlers } from './history.ts';
 import { issueHandlers } from './issues.ts';
 import { jobHandlers } from './jobs.ts';
 import { scopeHandlers } from './scopes.ts';
+import { setupHandlers } from './setup.ts';
 import { statusHandlers } from './status.ts';
 import { tokenHandlers } from './tokens.ts';
 
@@ -13,5 +14,6 @@ export const handlers: Handlers = {
   ...issueHandlers,
   ...historyHandlers,
   ...tokenHandlers,
+  ...setupHandlers,
   ...jobHandlers,
 };

@@ -20,6 +20,7 @@ export function issueView({ issue, repo, scope }: Pick<Case, 'issue' | 'repo' | 
     repo: fullName(repo),
     number,
     title,
+    clearedTitle: flow.title || null,
     url,
     open,
     lane,

@@ -1,4 +1,5 @@
 // The calls that are the same on both forges.
+import * as z from 'zod';
 import { clip } from '../protocol/text.ts';
 import { ForgeError } from './error.ts';
 import type { RepoApi, Ticket } from './forge.ts';
@@ -42,6 +43,12 @@ export async function unlessGone<Value>(rest: Rest, call: Promise<Value>): Promi
     return null;
   }
 }
+
+const Role = z.object({ permissions: z.object({ push: z.boolean() }).optional() });
+
+/** What the account behind a personal token lacks. */
+export const roleLacks = async (rest: Rest): Promise<string[]> =>
+  (await rest.read(Role, 'GET')).permissions?.push === false ? ['write access'] : [];
 
 export const readTicket = (rest: Rest, number: number): Promise<Ticket | null> =>
   unlessGone(rest, rest.read(TicketReply, 'GET /issues/{number}', { number }));

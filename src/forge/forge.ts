@@ -86,6 +86,15 @@ export interface Review {
   body: string;
 }
 
+/** The rules are those that the forge shows to a writer. There may be more. */
+export interface Branch {
+  head: string;
+  /** Checks that a merge needs. */
+  checks: string[];
+  approvals: number;
+  signedCommits: boolean;
+}
+
 export interface MergeRequest {
   number: number;
   sha: string;
@@ -110,6 +119,10 @@ export interface RepoApi {
   history(number: number): Promise<History>;
   openBlockers(number: number): Promise<Blocker[]>;
   canWrite(login: string): Promise<boolean>;
+  /** Null if there is no such branch. */
+  branch(name: string): Promise<Branch | null>;
+  /** The rights that Sluice needs here and the credential is known to lack. A token's own limits are not shown. */
+  lacks(): Promise<string[]>;
 
   comment(number: number, body: string): Promise<Comment>;
   editComment(id: number, body: string): Promise<void>;

@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { Advert, GoalHandle, Grant, Lease } from './job.ts';
 import { JobResult, Usage } from './result.ts';
-import { Config, RunOptions, ScopeName } from './settings.ts';
-import { DayView, EventView, IssueView, RunnerView, ScopeView, Story, TokenView } from './views.ts';
+import { Config, RunOptions, ScopeName, ScopeSettings } from './settings.ts';
+import { DayView, EventView, IssueView, RepoCheck, RunnerView, ScopeView, Story, TokenView } from './views.ts';
 import { IssueState, Lane } from './vocabulary.ts';
 
 export const BODY_LIMIT = 1024 * 1024;
@@ -30,6 +30,8 @@ const Named = z.object({ name: ScopeName });
 const IssueName = z.string().max(500);
 const Issues = z.object({ issues: z.array(IssueName).min(1).max(10) });
 const Acted = z.object({ issues: z.array(IssueView.extend({ changed: z.boolean() })) });
+/** On a host of the applied config. */
+const InRepo = z.object({ repo: ScopeSettings.shape.repos.element });
 const Held = z.object({ job: Whole, token: z.uuid() });
 /** `offset` is where `text` begins in the runner's log file, in bytes. */
 const LogChunk = z.object({ offset: z.int().nonnegative(), text: z.string().max(LOG_CHUNK) });
@@ -182,6 +184,38 @@ export const endpoints = {
     input: Named,
     output: Nothing,
   },
+  listRepos: {
+    method: 'get',
+    path: '/v1/forge/repos',
+    role: 'admin',
+    summary: 'One page of the repositories that `owner/*` stands for. Pass `next` back as `page`',
+    input: InRepo.extend({ page: z.string().max(2000).optional() }),
+    output: z.object({ repos: z.array(z.string()), next: z.string().nullable() }),
+  },
+  checkRepo: {
+    method: 'get',
+    path: '/v1/forge/check',
+    role: 'admin',
+    summary: "What the Worker's credential may do in a repository, and the rules of its base branch",
+    input: InRepo.extend({ branch: ScopeSettings.shape.base_branch }),
+    output: RepoCheck,
+  },
+  createLabels: {
+    method: 'post',
+    path: '/v1/forge/labels',
+    role: 'admin',
+    summary: 'Create the lane and tier labels that a repository lacks',
+    input: InRepo.extend({ labels: ScopeSettings.shape.labels }),
+    output: z.object({ created: z.array(z.string()) }),
+  },
+  registerWebhook: {
+    method: 'post',
+    path: '/v1/forge/webhook',
+    role: 'admin',
+    summary: "Point a repository's webhook at this Worker, which the forge reaches at `url`. Safe to repeat",
+    input: InRepo.extend({ url: z.url({ protocol: /^https?$/ }).max(500) }),
+    output: z.object({ url: z.string() }),
+  },
 
   claim: {
     method: 'post',
@@ -226,7 +260,7 @@ export const endpoints = {
     method: 'post',
     path: '/v1/jobs/{job}/finish',
     role: 'runner',
-    summary: 'Give the slot back and confirm the lease. Called when the agent ends, and again just before a push',
+    summary: 'Confirm the lease, as before a push. With `usage`, the agent has ended and its slot is free',
     input: Held.extend({ usage: Usage.optional() }),
     output: z.object({ cancelled: z.boolean() }),
   },

@@ -11,6 +11,8 @@ export const IssueView = z.object({
   repo: z.string(),
   number: z.int(),
   title: z.string(),
+  /** The title as it last passed the trust gate. Null if it has not been through, so it may be a stranger's. */
+  clearedTitle: z.string().nullable(),
   url: z.string(),
   open: z.boolean(),
   lane: Lane,
@@ -135,6 +137,21 @@ export const RunnerView = Advert.extend({ name: z.string(), seenAt: z.int(), onl
 export type RunnerView = z.infer<typeof RunnerView>;
 
 export const TokenView = z.object({ name: z.string(), createdAt: z.int() });
+
+export const RepoCheck = z.object({
+  login: z.string(),
+  /** The credential is a GitHub App, which lends runners their git tokens. */
+  isApp: z.boolean(),
+  cloneUrl: z.string(),
+  archived: z.boolean(),
+  lacks: z.array(z.string()),
+  base: z.string(),
+  /** What a merge into `base` needs, as far as the forge tells. Null if there is no such branch. */
+  branch: z.object({ checks: z.array(z.string()), approvals: z.int(), signedCommits: z.boolean() }).nullable(),
+  /** The checks on the head of `base`. Null if they cannot be read. */
+  checks: z.array(z.string()).nullable(),
+});
+export type RepoCheck = z.infer<typeof RepoCheck>;
 
 /** One scope's UTC day. `backlog` is the headless issues not yet finished at its last refresh. */
 export const DayView = z.object({

@@ -1,11 +1,12 @@
 // Forgejo and Gitea, which share one API.
 import * as z from 'zod';
-import { commonApi } from '../common.ts';
+import { commonApi, roleLacks } from '../common.ts';
 import { ForgeError } from '../error.ts';
 import type { Forge, ForgeOptions } from '../forge.ts';
 import { Login, RepositoryReply } from '../payloads.ts';
 import { Rest } from '../rest.ts';
 import { canWrite } from './access.ts';
+import { branch } from './branches.ts';
 import { checks } from './checks.ts';
 import { registerWebhook } from './hooks.ts';
 import { issuesApi } from './issues.ts';
@@ -46,6 +47,8 @@ export function openForgejo({ origin, credential, fetch }: ForgeOptions): Forge 
         ...pullsApi(rest),
         tickets: (query) => tickets(rest, query),
         canWrite: (login) => canWrite(rest, login),
+        branch: (name) => branch(rest, name),
+        lacks: () => roleLacks(rest),
         checks: (sha) => checks(rest, sha),
         checkLog: () => Promise.resolve(null),
         gitToken: () => Promise.resolve(null),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { sameName } from '../../protocol/text.ts';
+import { roleLacks } from '../common.ts';
 import type { Forge, RepoApi, Repository } from '../forge.ts';
 import { Login, RepositoryReply } from '../payloads.ts';
 import type { Rest } from '../rest.ts';
@@ -11,6 +12,7 @@ export interface Account {
   repositories: Forge['repositories'];
   restFor: (repository: Pick<Repository, 'owner' | 'name'>) => Rest;
   gitToken: (repository: Pick<Repository, 'id' | 'owner' | 'name'>) => ReturnType<RepoApi['gitToken']>;
+  lacks: (repository: Pick<Repository, 'owner' | 'name'>) => Promise<string[]>;
 }
 
 export function personalAccount(rest: Rest): Account {
@@ -18,6 +20,7 @@ export function personalAccount(rest: Rest): Account {
   return {
     restFor: () => rest,
     gitToken: () => Promise.resolve(null),
+    lacks: (repository) => roleLacks(rest.within(repository)),
     async identity() {
       const login = await rest.read(Login, 'GET /user');
       return { login, owners: [login] };

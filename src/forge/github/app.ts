@@ -10,6 +10,7 @@ import type { Account } from './account.ts';
 import { toPkcs8 } from './pkcs8.ts';
 
 const RENEW_AHEAD_MS = 5 * MINUTE;
+const MUST_WRITE = ['contents', 'issues', 'pull_requests', 'statuses'];
 
 const App = z.object({ slug: z.string(), owner: z.object({ login: z.string().optional() }).nullable() });
 const Installation = z.object({ id: z.number(), account: Login, permissions: z.record(z.string(), z.string()) });
@@ -77,6 +78,10 @@ export function appAccount(
     async repositories(owner, page) {
       const { items, next } = await restFor({ owner }).page(Installed, 'GET /installation/repositories', {}, page);
       return { repositories: items, next };
+    },
+    async lacks(repository) {
+      const { permissions } = await installationOn(repository);
+      return MUST_WRITE.filter((name) => permissions[name] !== 'write').map((name) => `the permission ${name}: write`);
     },
     async gitToken(repository) {
       const installation = grants.get(keyFor(repository.owner))?.installation ?? (await installationOn(repository));

@@ -5,6 +5,7 @@ import { RepositoryReply } from '../payloads.ts';
 import { Rest, type Connection } from '../rest.ts';
 import { personalAccount } from './account.ts';
 import { appAccount } from './app.ts';
+import { branch } from './branches.ts';
 import { checksApi } from './checks.ts';
 import { history } from './history.ts';
 import { registerWebhook } from './hooks.ts';
@@ -30,7 +31,7 @@ export function openGitHub({ origin, credential, fetch }: ForgeOptions): Forge {
       headers: { accept: 'application/vnd.github+json', 'x-github-api-version': API_VERSION },
       pageSize: { per_page: 100 },
     });
-  const { identity, repositories, restFor, gitToken } =
+  const { identity, repositories, restFor, gitToken, lacks } =
     'token' in credential
       ? personalAccount(connect(() => Promise.resolve(credential.token)))
       : appAccount(credential, connect);
@@ -48,6 +49,8 @@ export function openGitHub({ origin, credential, fetch }: ForgeOptions): Forge {
         ...checksApi(rest),
         tickets: (query) => tickets(rest, query),
         history: (number) => history(rest, repository, number),
+        branch: (name) => branch(rest, name),
+        lacks: () => lacks(repository),
         gitToken: () => gitToken(repository),
         registerWebhook: (url, secret) => registerWebhook(rest, url, secret),
       };

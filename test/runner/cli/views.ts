@@ -29,6 +29,7 @@ export const issueView = (changes = {}): IssueView => ({
   ...ISSUE,
   id: 1,
   scope: 'core',
+  clearedTitle: null,
   open: true,
   lane: 'headless',
   tier: null,

@@ -25,6 +25,13 @@ const { account } = source.components.schemas.installation.properties;
 account.anyOf = account.allOf;
 delete account.allOf;
 
+// A branch's rule is two objects in one. Replies are held to closed schemas, and each half would refuse the other's fields.
+const rule = source.components.schemas['repository-rule-detailed'];
+rule.oneOf = rule.oneOf.map(({ allOf }) => {
+  const [own, origin] = allOf.map(resolve);
+  return { ...own, properties: { ...own.properties, ...origin.properties } };
+});
+
 /** Drops prose and examples, and spells OpenAPI's `nullable` the way that Ajv needs it. */
 function compact(schema) {
   if (schema.$ref) {

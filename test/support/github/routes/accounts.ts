@@ -4,6 +4,7 @@ import { HOUR } from '../../../../src/protocol/duration.ts';
 import { sameName } from '../../../../src/protocol/text.ts';
 import { PEOPLE } from '../../forge.ts';
 import { canSee, roleOf } from '../access.ts';
+import { headOf } from '../git.ts';
 import { shaped } from '../openapi/description.ts';
 import * as render from '../render.ts';
 import { Denial, found, invalid, type Hook, type Hub, type Permissions } from '../state.ts';
@@ -40,6 +41,34 @@ function installedRepos(call: Call) {
 function permission({ repo, params: { username = '' } }: Call) {
   const role = roleOf(repo, found(Object.values(PEOPLE).find((login) => sameName(login, username))));
   return ok({ permission: role, role_name: role, user: null });
+}
+
+/** An installation token has no role. */
+function showRepo({ hub, caller, repo }: Call) {
+  const role = caller.grant ? 'none' : roleOf(repo, caller.login);
+  const permissions = { admin: role === 'admin', push: role === 'admin' || role === 'write', pull: role !== 'none' };
+  return ok({ ...render.repository(hub, repo, 'full-repository'), permissions });
+}
+
+// Required checks are shown as classic protection and required approvals as a ruleset, so that both are exercised.
+function showBranch({ repo, params: { branch: name = '' } }: Call) {
+  const commit = shaped('commit', { sha: found(headOf(repo, name)) });
+  const protection = { required_status_checks: { contexts: repo.rules.get(name)?.checks ?? [], checks: [] } };
+  return ok(shaped('branch-with-protection', { name, commit, protected: repo.rules.has(name), protection }));
+}
+
+function branchRules(call: Call) {
+  const approvals = call.repo.rules.get(call.params.branch!)?.approvals;
+  return listed(call, approvals ? [approvals] : [], (count) => ({
+    type: 'pull_request',
+    parameters: {
+      required_approving_review_count: count,
+      dismiss_stale_reviews_on_push: false,
+      require_code_owner_review: false,
+      require_last_push_approval: false,
+      required_review_thread_resolution: false,
+    },
+  }));
 }
 
 function installation(hub: Hub, owner: string) {
@@ -88,7 +117,9 @@ const showApp = ({ hub }: Call) => ok(shaped('integration', { slug: hub.app!.slu
 
 export const accountRoutes: Routes = {
   'users/get-authenticated': ['metadata', (call) => ok(shaped('public-user', { login: personOnly(call) }))],
-  'repos/get': ['metadata', ({ hub, repo }) => ok(render.repository(hub, repo, 'full-repository'))],
+  'repos/get': ['metadata', showRepo],
+  'repos/get-branch': ['contents', showBranch],
+  'repos/get-branch-rules': ['metadata', branchRules],
   'repos/list-for-authenticated-user': ['metadata', ownRepos],
   'repos/list-for-org': ['metadata', organisationRepos],
   'repos/get-collaborator-permission-level': ['metadata', permission],
