@@ -1,5 +1,6 @@
 import stripAnsi from 'strip-ansi';
 import { DAY, HOUR, MINUTE } from '../protocol/duration.ts';
+import type { IssueView } from '../protocol/views.ts';
 
 const STEERING = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
@@ -17,6 +18,9 @@ export const dollars = (usd: number): string => usd.toLocaleString('en-US', { st
 
 export const issueName = ({ repo, number }: { repo: string; number: number | null }): string =>
   number === null ? repo : `${repo}#${number}`;
+
+export const awaitsReview = ({ state, open, pr, merged }: IssueView): boolean =>
+  state === 'done' && open && pr !== null && !merged;
 
 export const shortSha = (sha: string): string => sha.slice(0, 7);
 

@@ -3,11 +3,11 @@ import type { Invocation } from '../drain/invocation.ts';
 import { DAY } from '../protocol/duration.ts';
 import type { IssueView, ScopeView } from '../protocol/views.ts';
 import { PARKED } from '../protocol/vocabulary.ts';
-import { sum } from './format.ts';
+import { awaitsReview, sum } from './format.ts';
 import { read } from './operations.ts';
 import { type Day, series } from './series.ts';
 
-const ROWS = 8;
+const ROWS = 6;
 /** Issues that have no tally are counted up to this. */
 const MOST_COUNTED = 50;
 
@@ -22,7 +22,7 @@ export interface Morning {
   scopes: ScopeView[];
   needs: Count & { rows: IssueView[]; parked: number };
   /** Counts the last 24 hours. The rows may be older. */
-  landed: Count & { rows: IssueView[]; merged: number };
+  landed: Count & { rows: IssueView[]; merged: number; toReview: number };
   days: Day[];
 }
 
@@ -56,6 +56,7 @@ export async function readMorning(run: Invocation, scope: string | undefined): P
       count: lately.length,
       orMore: done.more && lately.length === done.issues.length,
       merged: lately.filter(({ merged }) => merged).length,
+      toReview: lately.filter(awaitsReview).length,
       rows: done.issues.slice(0, ROWS),
     },
     days: series(days, run.now),

@@ -7,7 +7,7 @@ import { grouped, href, issueName, sum } from '../format.ts';
 import { readScopes } from '../morning.ts';
 import { parse, read } from '../operations.ts';
 import { Ago, Empty } from '../parts/basics.tsx';
-import { plainReason, Pull, State } from '../parts/issue.tsx';
+import { plainReason, Pull, Rank, State, titleOf } from '../parts/issue.tsx';
 import { render } from '../parts/layout.tsx';
 import { Hindrances } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
@@ -20,7 +20,7 @@ const Query = endpoints.issues.input
 type Query = z.infer<typeof Query>;
 
 const LANE_NOTES: Record<Lane, string> = {
-  headless: 'Agents take these, in this order.',
+  headless: 'Agents take the queued ones, by rank.',
   interactive: 'For a person to work on. Never dispatched.',
   consult: 'Held until a person decides.',
   untriaged: 'Held until they have a lane label.',
@@ -139,7 +139,7 @@ const Table: FC<{ issues: IssueView[]; offset: number }> = ({ issues, offset }) 
           <td class="place">{grouped(offset + index + 1)}</td>
           <td>
             <a class="title" href={`/issues/${issue.id}`}>
-              {issue.title.trim() || issueName(issue)}
+              {titleOf(issue)}
             </a>
             <div class="meta">
               <span>{issueName(issue)}</span>
@@ -153,7 +153,9 @@ const Table: FC<{ issues: IssueView[]; offset: number }> = ({ issues, offset }) 
               <State issue={issue} /> {plainReason(issue.reason)}
             </p>
           </td>
-          <td class="rank">{issue.rank}</td>
+          <td class="rank">
+            <Rank issue={issue} />
+          </td>
         </tr>
       ))}
     </tbody>

@@ -7,12 +7,12 @@ import { type Count, type Morning, readMorning } from '../morning.ts';
 import { Ago, Badge, Card, Empty, Meter } from '../parts/basics.tsx';
 import { Burndown, Spend } from '../parts/charts.tsx';
 import { Approve, Retry } from '../parts/forms.tsx';
-import { IssueRow, plainReason, Pull } from '../parts/issue.tsx';
+import { IssueRow, plainReason, Pull, titleOf } from '../parts/issue.tsx';
 import { Here, render } from '../parts/layout.tsx';
 import { Hindrances, Scopes } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
 
-const MOST_RUNNING = 10;
+const MOST_RUNNING = 6;
 
 const figure = ({ count, orMore }: Count): string => grouped(count) + (orMore ? '+' : '');
 
@@ -60,7 +60,7 @@ const Overview: FC<Morning> = (morning) => (
         <Landed {...morning} />
       </div>
       <div>
-        <Running jobs={morning.scopes.flatMap(({ running }) => running)} />
+        <Running jobs={morning.scopes.flatMap(({ running }) => running)} scope={morning.scope} />
         <Burndown days={morning.days} />
         <Spend days={morning.days} />
       </div>
@@ -93,7 +93,7 @@ const Answers: FC<Morning> = ({ needs, landed, scopes, days }) => {
         {grouped(needs.parked)} parked, {needs.count - needs.parked} to decide
       </Answer>
       <Answer to="#landed" label="Landed in 24 hours" value={figure(landed)}>
-        {landed.merged} merged
+        {landed.merged} merged, {landed.toReview} to review
       </Answer>
       <Answer to="#spend" label="Spent today (UTC)" value={[dollars(spent), <small> of {dollars(budget)}</small>]}>
         {dollars(days.at(-2)?.usd ?? 0)} yesterday
@@ -107,10 +107,16 @@ const Answers: FC<Morning> = ({ needs, landed, scopes, days }) => {
 };
 
 const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
-  const links = [...PARKED, 'surfaced' as const].flatMap((state) => {
-    const count = sum(scopes, ({ states }) => states[state]);
-    return count > 0 ? [<a href={href('/backlog', { scope, state })}>{`${grouped(count)} ${state}`}</a>] : [];
-  });
+  const lists = [
+    ...PARKED.map((state) => ({ label: state, count: sum(scopes, ({ states }) => states[state]), filter: { state } })),
+    { label: 'to decide', count: needs.count - needs.parked, filter: { state: 'surfaced', order: 'recent' } },
+    { label: 'interactive', count: sum(scopes, ({ lanes }) => lanes.interactive), filter: { lane: 'interactive' } },
+  ];
+  const links = lists
+    .filter(({ count }) => count > 0)
+    .map(({ label, count, filter }) => (
+      <a href={href('/backlog', { scope, ...filter })}>{`${grouped(count)} ${label}`}</a>
+    ));
   return (
     <Card id="needs" title="Needs you" aside={links}>
       {needs.rows.length === 0 && <Empty>No issue is waiting for you.</Empty>}
@@ -125,6 +131,11 @@ const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
           </IssueRow>
         ))}
       </ul>
+      {needs.count > needs.rows.length && (
+        <footer class="muted">
+          The {needs.rows.length} most pressing of {figure(needs)}
+        </footer>
+      )}
     </Card>
   );
 };
@@ -148,7 +159,7 @@ const Landed: FC<Morning> = ({ landed, scope }) => (
   </Card>
 );
 
-const Running: FC<{ jobs: JobView[] }> = ({ jobs }) => (
+const Running: FC<{ jobs: JobView[]; scope?: string }> = ({ jobs, scope }) => (
   <Card
     id="running"
     title="Running"
@@ -162,7 +173,7 @@ const Running: FC<{ jobs: JobView[] }> = ({ jobs }) => (
     </ul>
     {jobs.length > MOST_RUNNING && (
       <footer>
-        <a href="/backlog?state=dispatched">{jobs.length - MOST_RUNNING} more</a>
+        <a href={href('/backlog', { scope, state: 'dispatched' })}>{jobs.length - MOST_RUNNING} more</a>
       </footer>
     )}
   </Card>
@@ -179,7 +190,7 @@ const RunningJob: FC<{ job: JobView }> = ({ job }) => {
             job.issueId === null ? href('/backlog', { lane: 'untriaged', repo: job.repo }) : `/issues/${job.issueId}`
           }
         >
-          {job.title.trim() || issueName(job)}
+          {titleOf(job)}
         </a>
         <div class="meta">
           <Badge tone="active">{job.stage}</Badge>

@@ -6,7 +6,7 @@ import { read } from '../operations.ts';
 import { Ago, Card, Facts, Outside } from '../parts/basics.tsx';
 import { Approve, Cancel, Retry } from '../parts/forms.tsx';
 import { hasLog, Stages, Timeline, Verdicts } from '../parts/history.tsx';
-import { plainReason, Pull, State } from '../parts/issue.tsx';
+import { plainReason, Pull, Rank, State, titleOf } from '../parts/issue.tsx';
 import { render } from '../parts/layout.tsx';
 import { Log, readLog } from '../parts/log.tsx';
 import { Hindrances } from '../parts/scopes.tsx';
@@ -35,7 +35,7 @@ export async function storyPage(c: Visit): Promise<Response> {
         <div>
           {excerpt && <Log {...excerpt} />}
           {gates.length > 0 && <Verdicts gates={gates} head={head} />}
-          <Stages jobs={jobs} />
+          <Stages jobs={jobs} events={events} />
         </div>
         <div>
           <Details {...story} />
@@ -64,7 +64,7 @@ const Heading: FC<{ issue: IssueView }> = ({ issue }) => (
         <Pull issue={issue} />
         {!issue.open && <span>closed</span>}
       </div>
-      <h1>{issue.title.trim() || issueName(issue)}</h1>
+      <h1>{titleOf(issue)}</h1>
       <p class="muted">{plainReason(issue.reason)}</p>
     </div>
     <div class="end">
@@ -83,7 +83,7 @@ const Details: FC<Story> = ({ issue, branch, head }) => (
         Stage: issue.stage,
         Scope: <a href={href('/', { scope: issue.scope })}>{issue.scope}</a>,
         Lane: <a href={href('/backlog', { scope: issue.scope, lane: issue.lane })}>{issue.lane}</a>,
-        'Ranked by': issue.rank,
+        'Ranked by': <Rank issue={issue} />,
         Branch: branch && <code>{branch}</code>,
         Head: head && <code title={head}>{shortSha(head)}</code>,
         Changed: <Ago at={issue.changedAt} />,

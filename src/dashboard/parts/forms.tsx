@@ -4,14 +4,15 @@ import type { IssueView } from '../../protocol/views.ts';
 import type { ActionName } from '../actions.ts';
 import { issueName } from '../format.ts';
 import { Outside } from './basics.tsx';
+import { plainReason } from './issue.tsx';
 import { Here } from './layout.tsx';
 
 const Form: FC<PropsWithChildren<{ action: ActionName; target: string }>> = ({ action, target, children }) => (
   <form method="post" action="/actions">
+    <input type="hidden" name="action" value={action} />
     <input type="hidden" name="target" value={target} />
     <input type="hidden" name="back" value={useContext(Here).path} />
     {children}
-    <input type="hidden" name="action" value={action} />
   </form>
 );
 
@@ -79,7 +80,7 @@ export const Approve: FC<{ issue: IssueView }> = ({ issue }) => (
         An agent with tools will act on this issue's text as it stands. <Outside url={issue.url}>Read it first</Outside>
       </p>
     ) : (
-      <p>A change to protected paths will be pushed. {issue.reason}</p>
+      <p>A change to protected paths will be pushed. {plainReason(issue.reason)}</p>
     )}
   </Dialog>
 );

@@ -1,6 +1,6 @@
 // What has happened to one issue.
 import { type FC, useContext } from 'hono/jsx';
-import { spoken } from '../../protocol/duration.ts';
+import { SECOND, spoken } from '../../protocol/duration.ts';
 import type { HarnessRecord } from '../../protocol/result.ts';
 import type { EventView, JobView, Story } from '../../protocol/views.ts';
 import { dollars, grouped, shortSha } from '../format.ts';
@@ -8,33 +8,49 @@ import { Badge, Card, Empty, Facts, Moment, type Tone } from './basics.tsx';
 import { plainReason, STATE_TONES } from './issue.tsx';
 import { Here } from './layout.tsx';
 
-const RESULT_TONES: Record<NonNullable<JobView['result']>, Tone> = {
-  answered: 'calm',
+/** By a stage's decision or a job's result. Any other is calm. */
+const ENDINGS: Record<string, Tone> = {
+  ...STATE_TONES,
+  approve: 'good',
+  merged: 'good',
+  reject: 'bad',
   crashed: 'bad',
+  malformed: 'bad',
+  'timed-out': 'bad',
   unavailable: 'warn',
   lost: 'warn',
-  withdrawn: 'calm',
 };
 
-export const Stages: FC<{ jobs: JobView[] }> = ({ jobs }) => (
+/** Events do not name their job, but the request that ends a job also writes its event. */
+const SAME_REQUEST_MS = 5 * SECOND;
+
+const BY_PERSON: Record<string, string> = { retry: 'retried', approve: 'approved', cancel: 'cancelled' };
+
+/** What the workflow made of the job, which says more than that it answered. */
+const endingOf = ({ endedAt, result }: JobView, events: EventView[]): string | null =>
+  events.find(
+    ({ kind, at }) => kind === 'finished' && endedAt !== null && at >= endedAt && at < endedAt + SAME_REQUEST_MS,
+  )?.decision ?? result;
+
+export const Stages: FC<Pick<Story, 'jobs' | 'events'>> = ({ jobs, events }) => (
   <Card id="stages" title="Stages">
     {jobs.length === 0 && <Empty>No agent has worked on this.</Empty>}
     <ol class="rows">
       {jobs.map((job) => (
-        <Stage job={job} />
+        <Stage job={job} ending={endingOf(job, events)} />
       ))}
     </ol>
   </Card>
 );
 
-const Stage: FC<{ job: JobView }> = ({ job }) => {
+const Stage: FC<{ job: JobView; ending: string | null }> = ({ job, ending }) => {
   const { now } = useContext(Here);
   return (
     <li id={`job-${job.id}`}>
       <div>
         <div class="meta">
           <strong class="title">{job.stage}</strong>
-          <Badge tone={job.result ? RESULT_TONES[job.result] : 'active'}>{job.result ?? job.state}</Badge>
+          <Badge tone={ending ? (ENDINGS[ending] ?? 'calm') : 'active'}>{ending ?? job.state}</Badge>
           <span>{[job.harness, job.runner].filter(Boolean).join(' on ')}</span>
           {hasLog(job) && (
             <a href={`?job=${job.id}#log`} aria-label={`Log of job ${job.id}`}>
@@ -105,7 +121,7 @@ export const Timeline: FC<{ events: EventView[] }> = ({ events }) => (
     {events.length === 0 && <Empty>Nothing has happened yet.</Empty>}
     <ol class="timeline">
       {events.toReversed().map(({ id, at, state, stage, decision, kind, reason }) => (
-        <li id={`event-${id}`} class={STATE_TONES[state]}>
+        <li id={`event-${id}`} class={ENDINGS[decision ?? state] ?? 'calm'}>
           <div class="meta">
             <strong>{decision ? `${stage}: ${decision}` : (BY_PERSON[kind] ?? state)}</strong>
             <Moment at={at} />
@@ -116,5 +132,3 @@ export const Timeline: FC<{ events: EventView[] }> = ({ events }) => (
     </ol>
   </Card>
 );
-
-const BY_PERSON: Record<string, string> = { retry: 'retried', approve: 'approved', cancel: 'cancelled' };

@@ -1,8 +1,8 @@
 // How an issue appears in a list.
 import type { Child, FC, PropsWithChildren } from 'hono/jsx';
-import type { IssueView } from '../../protocol/views.ts';
+import type { IssueView, JobView } from '../../protocol/views.ts';
 import type { IssueState } from '../../protocol/vocabulary.ts';
-import { issueName } from '../format.ts';
+import { awaitsReview, issueName } from '../format.ts';
 import { Badge, Outside, type Tone } from './basics.tsx';
 
 export const STATE_TONES: Record<IssueState, Tone> = {
@@ -17,18 +17,31 @@ export const STATE_TONES: Record<IssueState, Tone> = {
   skipped: 'calm',
 };
 
-export const State: FC<{ issue: IssueView }> = ({ issue: { state, needsApproval, merged } }) => (
-  <Badge tone={STATE_TONES[state]}>{needsApproval ? 'needs approval' : merged ? 'merged' : state}</Badge>
+function stateName(issue: IssueView): string {
+  if (issue.needsApproval) return 'needs approval';
+  if (awaitsReview(issue)) return 'to review';
+  return issue.state === 'done' && issue.merged ? 'merged' : issue.state;
+}
+
+export const State: FC<{ issue: IssueView }> = ({ issue }) => (
+  <Badge tone={STATE_TONES[issue.state]}>{stateName(issue)}</Badge>
+);
+
+/** An issue's or a job's title, which a forge lets be nothing but control characters. */
+export const titleOf = (subject: IssueView | JobView): string => subject.title.trim() || issueName(subject);
+
+export const Rank: FC<{ issue: IssueView }> = ({ issue }) => (
+  <span class="clauses">{issue.rank.split(/(?<=,) /).flatMap((clause) => [<span>{clause}</span>, ' '])}</span>
 );
 
 export const Pull: FC<{ issue: IssueView }> = ({ issue }) =>
   issue.pr === null ? null : <Outside url={issue.prUrl}>PR #{issue.pr}</Outside>;
 
+const COMMAND = / (Next|Read it, then): sluice (retry|approve) \S+$/;
+
 /** A reason without the closing command for which the dashboard has a button. */
 export const plainReason = (reason: string): string =>
   reason.replace(/^needs-approval: (.)/, (_, first: string) => first.toUpperCase()).replace(COMMAND, '');
-
-const COMMAND = / (Next|Read it, then): sluice (retry|approve) \S+$/;
 
 interface RowProps {
   issue: IssueView;
@@ -42,7 +55,7 @@ export const IssueRow: FC<PropsWithChildren<RowProps>> = ({ issue, meta, end, ch
   <li id={`issue-${issue.id}`}>
     <div>
       <a class="title" href={`/issues/${issue.id}`}>
-        {issue.title.trim() || issueName(issue)}
+        {titleOf(issue)}
       </a>
       {children}
       <div class="meta">

@@ -8,7 +8,6 @@ import { call } from '../operations.ts';
 import { Card } from './basics.tsx';
 
 const MOST_READS = 10;
-const MOST_READ = 2_000_000;
 const MOST_SHOWN = 100_000;
 
 export interface Excerpt {
@@ -25,7 +24,7 @@ export async function readLog(run: Invocation, job: JobView, after = ''): Promis
   let from = id === job.id ? offset : 0;
   let text = '';
   let behind = true;
-  for (let reads = 0; behind && reads < MOST_READS && text.length < MOST_READ; reads++) {
+  for (let reads = 0; behind && reads < MOST_READS; reads++) {
     const piece = await call(run, 'log', { job: job.id, from });
     behind = !piece.ended && piece.next !== from;
     text += piece.text;
