@@ -7,10 +7,7 @@ export const WIDE = { width: 1280, height: 900 };
 export const PHONE = { width: 360, height: 740 };
 
 export const launch = () =>
-  chromium.launch({
-    executablePath: which.sync('chromium'),
-    args: ['--disable-gpu', '--disable-quic', '--disable-lcd-text'],
-  });
+  chromium.launch({ executablePath: which.sync('chromium'), args: ['--disable-gpu', '--disable-quic'] });
 
 export async function logIn(page: Page, site: Site, path = '/') {
   await page.goto(site.url + path);
