@@ -33,7 +33,11 @@ export const CATALOG: Record<string, Entry[]> = {
     entry('resume', 'Start work again after a stop or a pause', () => import('./commands/resume.ts')),
   ],
   'Set up': [
+    entry('init', 'Write sluice.toml and create the labels', () => import('./commands/init.ts')),
+    entry('doctor', 'Check every prerequisite, and name each fix', () => import('./commands/doctor.ts')),
+    entry('deploy', 'Put the Worker on Cloudflare, or upgrade it there', () => import('./commands/deploy.ts')),
     entry('apply', 'Check sluice.toml and send it to the Worker', () => import('./commands/apply.ts')),
     entry('token', 'Create, list and revoke runner tokens', () => import('./commands/token.ts')),
+    entry('mcp', 'Serve the read and act commands to an agent', () => import('./commands/mcp.ts')),
   ],
 };

@@ -1,4 +1,8 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { type Client, connect } from '../client.ts';
+import { copyLedger } from '../embedded/copy.ts';
 import { type EmbeddedOptions, startEmbedded } from '../embedded/start.ts';
 
 /** Runs the embedded Worker for as long as `body` takes. */
@@ -11,5 +15,19 @@ export async function withEmbedded<Result>(
     return await body(connect({ url, token: adminToken }), url);
   } finally {
     await close();
+  }
+}
+
+/** Gives `body` a scratch state folder that holds a copy of the ledger, if there is one. */
+export async function withLedgerCopy<Result>(
+  stateDir: string,
+  body: (copy: string) => Promise<Result>,
+): Promise<Result> {
+  const copy = await mkdtemp(join(tmpdir(), 'sluice-copy-'));
+  try {
+    copyLedger(stateDir, copy);
+    return await body(copy);
+  } finally {
+    await rm(copy, { recursive: true, force: true });
   }
 }

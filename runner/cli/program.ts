@@ -5,10 +5,13 @@ import { CATALOG } from './catalog.ts';
 import { examples } from './command.ts';
 import { inert } from './terminal/text.ts';
 
-const EXIT_CODES = `
-Exit codes:
-  0 success; 1 could not run; 2 bad usage, config or an untrusted owner;
-  3 drained with issues parked; 4 stopped at a bound with work left`;
+export const EXIT_MEANINGS: Record<(typeof EXIT)[keyof typeof EXIT], string> = {
+  [EXIT.ok]: 'Success',
+  [EXIT.couldNotRun]: 'Could not run',
+  [EXIT.usage]: 'Bad usage, config or an untrusted owner',
+  [EXIT.parked]: 'Drained with issues parked',
+  [EXIT.workLeft]: 'Stopped at a bound with work left',
+};
 
 /** The `sluice` command. Only the commands for which `wanted` is true are loaded and get their flags. */
 export async function buildProgram(wanted: (name: string) => boolean): Promise<Command> {
@@ -34,7 +37,8 @@ export async function buildProgram(wanted: (name: string) => boolean): Promise<C
     'sluice drain --dry-run': "See what would be done in this folder's repository",
     'sluice drain': 'Turn its issues labelled headless into pull requests',
   });
-  return program.addHelpText('after', EXIT_CODES);
+  const codes = Object.entries(EXIT_MEANINGS).map(([code, meaning]) => `  ${code}  ${meaning}`);
+  return program.addHelpText('after', ['\nExit codes:', ...codes].join('\n'));
 }
 
 export async function run(args: string[]): Promise<void> {

@@ -23,13 +23,13 @@ interface Needs {
   tokens?: () => Promise<Secrets>;
 }
 
-function remote({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: token }: NodeJS.ProcessEnv): Connection | null {
+export function remoteWorker({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: token }: NodeJS.ProcessEnv): Connection | null {
   if (!url?.trim()) return null;
   if (!token?.trim()) throw new Failure('SLUICE_URL is set, so SLUICE_ADMIN_TOKEN must be set too.', EXIT.usage);
   return { url: checkedUrl(url, 'SLUICE_URL'), token: token.trim() };
 }
 
-function embedded(stateDir: string): Connection | null {
+export function embeddedWorker(stateDir: string): Connection | null {
   const found = findEmbedded(stateDir);
   return found && { url: found.url, token: found.adminToken };
 }
@@ -41,8 +41,8 @@ export async function withWorker<Result>(
   needs: Needs = {},
 ): Promise<Result> {
   const stateDir = stateDirOf(options.stateDir);
-  const deployed = remote(process.env);
-  const live = deployed ?? embedded(stateDir);
+  const deployed = remoteWorker(process.env);
+  const live = deployed ?? embeddedWorker(stateDir);
   if (live) return body({ client: connect(live), passive: false, attached: !deployed });
 
   if (!needs.create && !hasLedger(stateDir)) {

@@ -1,14 +1,17 @@
 import { createReadStream, existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { parse, TomlError } from 'smol-toml';
 import * as z from 'zod';
 import { Config, ScopeName, ScopeSettings } from '../../src/protocol/settings.ts';
 import { messageOf } from '../../src/protocol/text.ts';
+import { PACKAGE_ROOT } from '../assets.ts';
 import { EXIT, Failure } from '../failure.ts';
 import { RunnerSettings } from '../settings.ts';
 import { check, inFile } from './check.ts';
 
 export const CONFIG_NAME = 'sluice.toml';
+export const SCHEMA_FILE = join(PACKAGE_ROOT, 'sluice.schema.json');
 /** Half of what a request may carry, which leaves room for the defaults. */
 export const CONFIG_LIMIT = 512 * 1024;
 

@@ -10,6 +10,10 @@ export function distinctRepos(repos: string[]): string[] {
   return [...Map.groupBy(spellings, (repo) => repo.toLowerCase()).values()].flatMap((same) => same.slice(0, 1));
 }
 
+/** The top of the current folder's working tree. */
+export const gitRoot = async (): Promise<string> =>
+  (await promisify(execFile)('git', ['rev-parse', '--show-toplevel'])).stdout.replace(/\n$/, '');
+
 /** The repository that a folder's git origin names, if it is on a forge. */
 export async function gitOrigin(folder = '.'): Promise<string | null> {
   const answer = await promisify(execFile)('git', ['remote', 'get-url', 'origin'], { cwd: folder }).catch(() => null);

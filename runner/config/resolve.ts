@@ -1,4 +1,6 @@
 // Lays the flags over the file, and chooses the scope.
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
 import { type Command, Option, type OptionValues } from 'commander';
 import { parseRepoAddress } from '../../src/protocol/address.ts';
 import { hostsOf, sharedTokenProblem } from '../../src/protocol/hosts.ts';
@@ -48,6 +50,10 @@ export const flagsIn = (options: OptionValues): Sources['flags'] => ({
 
 export const scopeNames = ({ file }: Sources): string[] => Object.keys(file.settings.scopes ?? {});
 
+/** The file's scopes or, if it has none, the one that the flags and the git origin make. */
+export const everyScope = (sources: Sources): string[] =>
+  scopeNames(sources).length > 0 && !sources.flags.scope.repos ? scopeNames(sources) : [chooseScope(sources)];
+
 export function chooseScope(sources: Sources, asked?: string): string {
   const names = scopeNames(sources);
   const { path } = sources.file;
@@ -84,5 +90,14 @@ export function resolveConfig({ file, flags, origin }: Sources, names: string[],
   return config;
 }
 
-export const resolveRunner = ({ file, flags }: Sources): RunnerSettings =>
-  check(RunnerSettings, { ...file.settings.runner, ...flags.runner }, inFlag);
+export function resolveRunner({ file, flags }: Sources): RunnerSettings {
+  const settings = check(RunnerSettings, { ...file.settings.runner, ...flags.runner }, inFlag);
+  // Jobs run in other folders, so a path is made absolute where it was written.
+  const base = flags.runner.allow_read ? '.' : dirname(file.path);
+  const absolute = (path: string): string =>
+    resolve(
+      base,
+      path.replace(/^~(?=\/|$)/, () => homedir()),
+    );
+  return { ...settings, allow_read: settings.allow_read.map(absolute) };
+}

@@ -7,6 +7,7 @@ import { addFlags, parseFlags } from '../../config/flags.ts';
 import { addRunnerFlags, readSources, resolveRunner } from '../../config/resolve.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import { EXIT, Failure } from '../../failure.ts';
+import type { Enrolment } from '../../service/install.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { ACKNOWLEDGEMENT, onSignals, type Request } from '../signals.ts';
 import { present, say } from '../terminal/output.ts';
@@ -29,13 +30,38 @@ export function define(command: Command): void {
     'sluice runner --slots 4 --sandbox container --tag gpu --trust acme': 'Four agents at once, each in a container',
   });
   command.action(() => work(optionsOf(command)));
+  defineInstall(command.command('install'));
 }
 
-async function work(options: Options): Promise<void> {
+function defineInstall(command: Command): void {
+  command.description('Write a systemd user unit or a launchd agent that runs this runner, with these flags');
+  examples(command, {
+    'SLUICE_RUNNER_TOKEN=... sluice runner install --url https://sluice.example.com --slots 4':
+      "Use this shell's PATH and logins from now on",
+  });
+  command.action(async () => {
+    const options = optionsOf(command);
+    if (options.once) throw new Failure('A service goes on until it is stopped, so it takes no --once.', EXIT.usage);
+    const enrolment = await enrolmentOf(options);
+    const installed = (await import('../../service/install.ts')).installService(enrolment);
+    await present(options, installed, () => [
+      `Wrote ${installed.unit}`,
+      `Its settings are in ${installed.config}`,
+      `Its variables are in ${installed.script}, which only you can read: ${installed.variables.join(' ')}`,
+      '',
+      'To start it:',
+      ...installed.start.map((line) => `  ${line}`),
+      'To watch it:',
+      `  ${installed.logs}`,
+    ]);
+  });
+}
+
+async function enrolmentOf(options: Options): Promise<Enrolment> {
   const flags = parseFlags(RunnerFlags, options);
   const sources = await readSources(options);
   const settings = resolveRunner(sources);
-  const { hosts, trusted_owners: written } = sources.file.settings;
+  const { hosts = {}, trusted_owners: written } = sources.file.settings;
   const { trusted_owners: owners } = check(Config, { trusted_owners: written, ...sources.flags.shared }, inFlag);
 
   const address = flags.url ?? process.env.SLUICE_URL;
@@ -43,10 +69,14 @@ async function work(options: Options): Promise<void> {
   const url = checkedUrl(address, flags.url ? '--url' : 'SLUICE_URL');
   const token = process.env.SLUICE_RUNNER_TOKEN?.trim();
   if (!token) throw new Failure('Set SLUICE_RUNNER_TOKEN. To make one: sluice token create NAME', EXIT.usage);
+  return { url, token, stateDir: stateDirOf(options.stateDir), settings, owners, hosts };
+}
 
+async function work(options: Options): Promise<void> {
+  const { url, token, stateDir, settings, owners, hosts } = await enrolmentOf(options);
   const { openRunner } = await import('../../daemon/runner.ts');
   const runner = await openRunner({
-    stateDir: stateDirOf(options.stateDir),
+    stateDir,
     identity: token,
     settings,
     slots: settings.slots ?? USUAL_SLOTS,
@@ -62,6 +92,6 @@ async function work(options: Options): Promise<void> {
     runner[request]();
   });
   say(`Taking jobs from ${url}`);
-  await runner.run({ url, token }, { once: flags.once });
+  await runner.run({ url, token }, { once: parseFlags(RunnerFlags, options).once });
   await present(options, { url, ended }, () => []);
 }

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { addFlags, parseFlags } from '../../config/flags.ts';
-import { addConfigFlags, chooseScope, readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
+import { addConfigFlags, everyScope, readSources, resolveConfig } from '../../config/resolve.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { dashboardLine } from '../ledger.ts';
@@ -28,8 +28,7 @@ export function define(command: Command): void {
 async function serve(options: Options): Promise<void> {
   const { host, port } = parseFlags(ServeFlags, options);
   const sources = await readSources(options);
-  const written = scopeNames(sources);
-  const config = resolveConfig(sources, written.length > 0 && !options.repos ? written : [chooseScope(sources)]);
+  const config = resolveConfig(sources, everyScope(sources));
   const secrets = { ...(await tokensFor(config, process.env)), ...workerSecretsIn(process.env) };
 
   const stateDir = stateDirOf(options.stateDir);

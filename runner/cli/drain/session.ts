@@ -1,7 +1,4 @@
 // `drain` and `run` from start to end: the embedded Worker and a runner in one process.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { maxParallel, stagePlan, stagesOf } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
@@ -9,10 +6,9 @@ import type { Client } from '../../client.ts';
 import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import type { Runner } from '../../daemon/runner.ts';
-import { copyLedger } from '../../embedded/copy.ts';
 import { EXIT, Failure } from '../../failure.ts';
 import type { Options } from '../command.ts';
-import { withEmbedded } from '../embedded.ts';
+import { withEmbedded, withLedgerCopy } from '../embedded.ts';
 import { dashboardLine, hasLedger } from '../ledger.ts';
 import { present } from '../terminal/output.ts';
 import { dollars, grouped, issueName } from '../terminal/text.ts';
@@ -60,12 +56,10 @@ async function drain(plan: Plan, tokens: Secrets, options: Options): Promise<voi
 
 /** A dry run is the real Worker at work on a copy of the ledger, with no runner. */
 async function preview(plan: Plan, tokens: Secrets, options: Options): Promise<void> {
-  const stateDir = await mkdtemp(join(tmpdir(), 'sluice-dry-run-'));
   const progress = new Progress();
   // Nobody is to be notified of what happened only in the copy.
   const secrets = { ...tokens, ...workerSecretsIn({ ...process.env, SLUICE_NOTIFY_URL: '' }) };
-  try {
-    copyLedger(stateDirOf(options.stateDir), stateDir);
+  await withLedgerCopy(stateDirOf(options.stateDir), async (stateDir) => {
     // The copy may owe writes to the forge, so it must know that this is a dry run before its first tick.
     if (hasLedger(stateDir)) await withEmbedded({ stateDir, secrets, passive: true }, (client) => apply(plan, client));
     const { found, view } = await withEmbedded({ stateDir, secrets }, async (client) => {
@@ -75,9 +69,7 @@ async function preview(plan: Plan, tokens: Secrets, options: Options): Promise<v
       return { found: await gatherPreview(client, plan), view: await watcher.look() };
     }).finally(() => progress.close());
     await present(options, previewJson(found), (screen) => previewLines(found, view, screen));
-  } finally {
-    await rm(stateDir, { recursive: true, force: true });
-  }
+  });
 }
 
 const apply = ({ config, run }: Plan, client: Client): Promise<unknown> => client('applyConfig', { config, run });

@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { chooseScope, resolveConfig, resolveRunner } from '../../../runner/config/resolve.ts';
 import { resolveTargets } from '../../../runner/config/targets.ts';
@@ -115,4 +117,12 @@ describe('named issues', () => {
   ])('%j is not guessed at', ([issues, message]) => {
     expect(() => resolveTargets(sources(TWO, [], 'acme/here'), issues)).toThrow(usage(message));
   });
+});
+
+test('allow_read is made absolute: from the file where the file gives it, else from the current folder', () => {
+  const written = sources('[runner]\nallow_read = ["data", "~/tools", "/opt/sdk"]');
+  written.file.path = '/etc/sluice/sluice.toml';
+  expect(resolveRunner(written).allow_read).toEqual(['/etc/sluice/data', join(homedir(), 'tools'), '/opt/sdk']);
+  written.flags.runner.allow_read = ['data'];
+  expect(resolveRunner(written).allow_read).toEqual([join(process.cwd(), 'data')]);
 });
