@@ -10,6 +10,7 @@ process.env.CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV = 'false';
 
 const MINUTE = 60_000;
 const WORKER_TESTS = 'test/**/*.worker.test.ts';
+const SLOW_WORKER_TESTS = 'test/**/*.slow.worker.test.ts';
 const PACKAGE_TESTS = 'test/package/*.test.ts';
 /** Minutes long, so CI runs them apart from `npm test`. */
 const SLOW_TESTS = 'test/**/*.slow.test.ts';
@@ -24,10 +25,16 @@ const textImports: Plugin = {
   },
 };
 
-const insideWorkerd = cloudflareTest(async () => ({
-  wrangler: { configPath: join(import.meta.dirname, 'wrangler.toml') },
-  miniflare: { bindings: { MIGRATIONS: await readD1Migrations(join(import.meta.dirname, 'migrations')) } },
-}));
+const insideWorkerd = (): Plugin =>
+  cloudflareTest(async () => ({
+    wrangler: { configPath: join(import.meta.dirname, 'wrangler.toml') },
+    miniflare: {
+      bindings: {
+        MIGRATIONS: await readD1Migrations(join(import.meta.dirname, 'migrations')),
+        SEEDS: process.env.SEEDS ?? '1-300',
+      },
+    },
+  }));
 
 const inNode = {
   css: true,
@@ -42,13 +49,17 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       {
-        plugins: [textImports, insideWorkerd],
+        plugins: [textImports, insideWorkerd()],
+        test: { name: 'slow-worker', css: true, include: [SLOW_WORKER_TESTS], exclude, testTimeout: 15 * MINUTE },
+      },
+      {
+        plugins: [textImports, insideWorkerd()],
         test: {
           name: 'worker',
           // Otherwise vitest empties every style sheet.
           css: true,
           include: [WORKER_TESTS],
-          exclude,
+          exclude: [...exclude, SLOW_WORKER_TESTS],
           testTimeout: MINUTE,
           hookTimeout: MINUTE,
         },

@@ -93,6 +93,7 @@ CREATE INDEX `issues_moving` ON `issues` (`repo_id`) WHERE moving = 1;--> statem
 CREATE INDEX `issues_with_pull` ON `issues` (`repo_id`) WHERE takes_pull_slot = 1;--> statement-breakpoint
 CREATE INDEX `issues_admitted` ON `issues` (`repo_id`,`admitted_at`) WHERE admitted_at IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `issues_recent` ON `issues` (`changed_at`) WHERE changed_at IS NOT NULL;--> statement-breakpoint
+CREATE INDEX `issues_recent_by_state` ON `issues` (`state`,`changed_at`) WHERE changed_at IS NOT NULL;--> statement-breakpoint
 CREATE INDEX `issues_untriaged` ON `issues` (`repo_id`) WHERE excerpt IS NOT NULL;--> statement-breakpoint
 CREATE TABLE `jobs` (
 	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
@@ -150,10 +151,8 @@ CREATE TABLE `links` (
 --> statement-breakpoint
 CREATE INDEX `links_target` ON `links` (`repo_id`,`target`);--> statement-breakpoint
 CREATE TABLE `logs` (
-	`job_id` integer NOT NULL,
-	`offset` integer NOT NULL,
-	`text` text NOT NULL,
-	PRIMARY KEY(`job_id`, `offset`)
+	`position` integer PRIMARY KEY NOT NULL,
+	`text` text NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE `outbox` (
@@ -189,7 +188,7 @@ CREATE TABLE `repos` (
 	`name` text NOT NULL,
 	`default_branch` text NOT NULL,
 	`clone_url` text NOT NULL,
-	`cycle` integer DEFAULT 0 NOT NULL,
+	`read` integer DEFAULT false NOT NULL,
 	`since` integer,
 	`etag` text,
 	`pass` text,
@@ -207,6 +206,7 @@ CREATE TABLE `repos` (
 --> statement-breakpoint
 CREATE UNIQUE INDEX `repos_identity` ON `repos` (`origin`,`forge_id`);--> statement-breakpoint
 CREATE INDEX `repos_scope` ON `repos` (`scope`);--> statement-breakpoint
+CREATE INDEX `repos_unfinished` ON `repos` (`scope`) WHERE read = 0 OR pass IS NOT NULL OR failures > 0;--> statement-breakpoint
 CREATE TABLE `runners` (
 	`id` text PRIMARY KEY NOT NULL,
 	`name` text NOT NULL,
@@ -233,6 +233,7 @@ CREATE TABLE `scopes` (
 	`run_started_at` integer DEFAULT 0 NOT NULL,
 	`run_completed_at` integer,
 	`cycle` integer DEFAULT 0 NOT NULL,
+	`polled_through` integer,
 	`refresh_at` integer DEFAULT 0 NOT NULL
 );
 --> statement-breakpoint

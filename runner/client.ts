@@ -1,11 +1,9 @@
-import { SECOND } from '../src/protocol/duration.ts';
 import { endpoints, type Operation, type Output, type Request } from '../src/protocol/endpoints.ts';
 import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../src/protocol/job.ts';
 import { Refusal, RefusalBody } from '../src/protocol/refusal.ts';
 import { messageOf } from '../src/protocol/text.ts';
 import { Failure } from './failure.ts';
-
-const TIMEOUT_MS = 60 * SECOND;
+import { overHttp, type Transport } from './transport.ts';
 
 export interface Connection {
   url: string;
@@ -23,7 +21,7 @@ export const headersFor = (token: string): Record<string, string> => ({
 });
 
 /** Calls the Worker. Throws a `Refusal` when it says no, and `Unreachable` when it says nothing. */
-export function connect({ url, token }: Connection): Client {
+export function connect({ url, token }: Connection, send: Transport = overHttp): Client {
   return async <Name extends Operation>(name: Name, input: Request<Name>) => {
     const { method, path, output } = endpoints[name];
     const fields: Record<string, unknown> = { ...input };
@@ -38,18 +36,15 @@ export function connect({ url, token }: Connection): Client {
 
     let ok: boolean, body: unknown;
     try {
-      const response = await fetch(target, {
+      const response = await send(target, {
         method: method.toUpperCase(),
         headers: { ...headersFor(token), 'content-type': 'application/json' },
         ...(method !== 'get' && { body: JSON.stringify(fields) }),
-        redirect: 'error',
-        signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       ok = response.ok;
-      body = await response.json();
+      body = JSON.parse(await response.text());
     } catch (error) {
-      const cause = error instanceof Error ? (error.cause ?? error) : error;
-      throw new Unreachable(`No Sluice Worker answers at ${url}: ${messageOf(cause)}`);
+      throw new Unreachable(`No Sluice Worker answers at ${url}: ${messageOf(error) || 'the connection was refused'}`);
     }
     if (ok) return output.parse(body) as Output<Name>;
     const refusal = RefusalBody.safeParse(body);

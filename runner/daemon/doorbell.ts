@@ -1,45 +1,50 @@
-import ReconnectingSocket from 'partysocket/ws';
+import WebSocket from 'ws';
 import { SECOND } from '../../src/protocol/duration.ts';
 import { DOORBELL_PATH, type Ring } from '../../src/protocol/endpoints.ts';
 import { type Connection, headersFor } from '../client.ts';
 
 const PING_MS = 30 * SECOND;
+const RETRY_MS = { first: 250, longest: 15 * SECOND };
 
 export interface Doorbell {
   connected: () => boolean;
   close: () => void;
 }
 
-/** Each new connection counts as both rings, since any may have been missed. */
+/** Stays connected until closed. Each new connection counts as both rings, since any may have been missed. */
 export function listen({ url, token }: Connection, onRing: (ring: Ring) => void): Doorbell {
-  class Authorized extends WebSocket {
-    constructor(address: string) {
-      super(address, { headers: headersFor(token) });
-    }
-  }
-  const address = url.replace(/^http/, 'ws').replace(/\/+$/, '') + DOORBELL_PATH;
-  const socket = new ReconnectingSocket(address, [], {
-    WebSocket: Authorized,
-    minReconnectionDelay: 500,
-    maxEnqueuedMessages: 0,
-  });
+  let socket: WebSocket;
+  let retry: NodeJS.Timeout | undefined;
+  let pause = RETRY_MS.first;
   let answered = true;
 
-  socket.addEventListener('open', () => {
-    answered = true;
-    onRing('check');
-    onRing('work');
-  });
-  socket.addEventListener('message', ({ data }) => {
-    answered = true;
-    if (data === 'work' || data === 'check') onRing(data as Ring);
-  });
+  function open(): void {
+    socket = new WebSocket(url.replace(/\/+$/, '') + DOORBELL_PATH, {
+      headers: headersFor(token),
+      handshakeTimeout: PING_MS,
+      perMessageDeflate: false,
+    })
+      .on('open', () => {
+        [pause, answered] = [RETRY_MS.first, true];
+        onRing('check');
+        onRing('work');
+      })
+      .on('pong', () => (answered = true))
+      .on('message', (data: Buffer) => onRing(data.toString() === 'check' ? 'check' : 'work'))
+      .on('error', () => {})
+      .on('close', () => {
+        retry = setTimeout(open, pause);
+        pause = Math.min(pause * 2, RETRY_MS.longest);
+      });
+  }
+  open();
+
   const connected = (): boolean => socket.readyState === WebSocket.OPEN;
   // After a laptop's sleep the socket looks open and is not.
   const pinging = setInterval(() => {
     if (!connected()) return;
-    if (answered) socket.send('ping');
-    else socket.reconnect();
+    if (answered) socket.ping();
+    else socket.terminate();
     answered = false;
   }, PING_MS);
 
@@ -47,7 +52,8 @@ export function listen({ url, token }: Connection, onRing: (ring: Ring) => void)
     connected,
     close() {
       clearInterval(pinging);
-      socket.close();
+      clearTimeout(retry);
+      socket.removeAllListeners('close').terminate();
     },
   };
 }

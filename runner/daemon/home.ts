@@ -15,6 +15,7 @@ import { removeFolder } from '../workspace/remove.ts';
 
 /** How long logs, and the workspace of a goal that nobody resumed, are kept. Its commits stay in the mirror. */
 const KEEP_MS = 14 * DAY;
+const UNSAVED = 'unsaved.json';
 const LEAST_FREE_BYTES = 512 * 2 ** 20;
 
 type Area = 'jobs' | 'workspaces' | 'mirrors' | 'logs' | 'salvage';
@@ -76,6 +77,11 @@ export class Home {
     return existsSync(from) ? rename(from, to).then(() => to) : null;
   }
 
+  /** For a workspace that stays for its goal: should nobody resume that, it is salvaged and not removed. */
+  markUnsaved(lease: Lease): void {
+    if (existsSync(this.workspaceOf(lease))) writeJson(join(this.workspaceOf(lease), UNSAVED), labelOf(lease));
+  }
+
   async keepLogs(lease: Lease): Promise<void> {
     const { output, events } = filesOf(this.path('jobs', lease.token));
     for (const [from, suffix] of [
@@ -92,7 +98,11 @@ export class Home {
     const old = (['workspaces', 'logs'] as const)
       .flatMap((area) => this.list(area).map((name) => this.path(area, name)))
       .filter((path) => statSync(path).mtimeMs < Date.now() - KEEP_MS);
-    for (const path of old) await removeFolder(path);
+    for (const path of old) {
+      const label = readJson(join(path, UNSAVED), z.string());
+      if (label) await rename(join(path, 'repo'), this.path('salvage', label));
+      await removeFolder(path);
+    }
     // Clones borrow the mirrors' objects, and repacking could take those away.
     for (const mirror of this.#mirrors.values()) {
       if (this.list('workspaces').length + this.list('salvage').length + this.list('jobs').length === 0)

@@ -213,6 +213,8 @@ export class Job {
             delivery: null,
           };
         writeJson(files.result, product);
+        // A retry resumes in this very workspace, so nothing may be left running there.
+        if (product.result.goal) await this.#attempt.close();
         const result = redacted(product.result, this.#publisher.secrets);
         await persist(
           () =>
@@ -249,6 +251,7 @@ export class Job {
       result.verify !== 'failed' &&
       result.change?.fate === 'pushed';
     const resumable = (result ? result.goal : spec.resume) && !succeeded;
+    if (resumable && product?.unsaved) home.markUnsaved(this.lease);
     if (!resumable) {
       const salvaged = product?.unsaved ? await home.salvage(this.lease) : null;
       if (salvaged) say(`The unfinished work of ${spec.repo.name}#${spec.issue} is kept in ${salvaged}`);

@@ -73,7 +73,7 @@ export async function push(
   const { job, token, spec } = lease;
   const mirror = context.home.mirror(spec.repo);
   const attempt = async (): Promise<'pushed' | 'raced' | 'cancelled'> => {
-    const remote = await access.remote();
+    const remote = await access.remote({ fresh: true });
     const { cancelled } = await context.client('finish', { job, token });
     return cancelled || !spec.branch ? 'cancelled' : mirror.push(remote, head, spec.branch);
   };

@@ -3,7 +3,7 @@ import type { Lease } from '../../src/protocol/job.ts';
 import type { Remote } from '../workspace/remote.ts';
 import type { Context } from './context.ts';
 
-/** An App's token is replaced while it still has long enough for a slow push. */
+/** An App's token is replaced while it still has long enough for a slow fetch. */
 const RENEW_BEFORE_MS = 20 * MINUTE;
 
 /** How one lease reaches its repository: an App's token, else the machine's token, else the machine's git credentials. */
@@ -19,10 +19,11 @@ export class Access {
     this.#lease = lease;
   }
 
-  async remote(): Promise<Remote> {
+  /** A push asks for a `fresh` token: finished work must not hang on this machine's clock. */
+  async remote({ fresh = false } = {}): Promise<Remote> {
     const { job, token, spec } = this.#lease;
     const expiring = (this.#issued?.expiresAt ?? Infinity) < Date.now() + RENEW_BEFORE_MS;
-    if (spec.repo.forge === 'github' && (!this.#issued || expiring)) {
+    if (spec.repo.forge === 'github' && (!this.#issued || expiring || (fresh && this.#issued.token))) {
       this.#issued = await this.#context.client('gitToken', { job, token });
       if (this.#issued.token) this.tokens.push(this.#issued.token);
     }

@@ -1,10 +1,11 @@
 // The runner: checks the machine, then works one shift.
 import { connect, type Connection } from '../client.ts';
+import { EXIT, Failure } from '../failure.ts';
 import type { RunnerSettings } from '../settings.ts';
 import { Harnesses, type Requirement } from './harnesses.ts';
 import { Home } from './home.ts';
 import { Shift } from './shift.ts';
-import { runProbe } from './spawn.ts';
+import { isWithheld, runProbe } from './spawn.ts';
 
 export interface RunnerOptions {
   stateDir: string;
@@ -35,6 +36,12 @@ export async function openRunner(options: RunnerOptions): Promise<Runner> {
   const home = new Home(options.stateDir, options.identity);
   const ownSecrets = [process.env.SLUICE_ADMIN_TOKEN, process.env.SLUICE_WEBHOOK_SECRET, ...Object.values(gitTokens)];
   const withheld = ownSecrets.filter((secret) => secret !== undefined && secret !== '').map(String);
+  const refused = [...settings.pass_env, ...settings.setup_env].find((name) => isWithheld(name, withheld));
+  if (refused)
+    throw new Failure(
+      `${refused} holds a forge or Sluice credential, which no sandbox is given. Use a token of its own.`,
+      EXIT.usage,
+    );
   const harnesses = new Harnesses(
     (harness, mode) => runProbe({ kind: 'probe', harness, mode, settings, stateDir: home.stateDir }, withheld),
     say,

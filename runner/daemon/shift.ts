@@ -19,12 +19,14 @@ import type { Harnesses } from './harnesses.ts';
 import { Job } from './job.ts';
 
 const POLL_MS = { withDoorbell: MINUTE, without: 5 * SECOND };
+/** Each piece of a log is a row written, which Cloudflare counts. */
+const REMOTE_LOGS_MS = 25 * SECOND;
 /** With `--once`, how long the next stage of an issue has to turn up. */
 const LINGER_MS = 2 * SECOND;
 /** How many jobs' logs fit one heartbeat, allowing for JSON's escapes. */
 const LOGS_PER_BEAT = Math.floor(BODY_LIMIT / (3 * LOG_CHUNK));
 
-type Chore = 'claim' | 'heartbeat' | 'start' | 'sweep' | 'busy';
+type Chore = 'claim' | 'heartbeat' | 'logs' | 'start' | 'sweep' | 'busy';
 
 interface Terms {
   connection: Connection;
@@ -43,7 +45,9 @@ export class Shift {
   readonly #doorbell: Doorbell;
   readonly #clock: NodeJS.Timeout;
   /** When each was last done. `busy` is when the runner last held a job. */
-  readonly #last: Record<Chore, number> = { claim: 0, heartbeat: 0, start: 0, sweep: 0, busy: Date.now() };
+  readonly #last: Record<Chore, number> = { claim: 0, heartbeat: 0, logs: 0, start: 0, sweep: 0, busy: Date.now() };
+  /** A Worker on this machine costs nothing to call, so logs reach it as they are written. */
+  readonly #local: boolean;
   #taking = true;
   /** Kept until a claim is answered, so that a repeat gets the same job. */
   #claimToken = randomUUID();
@@ -54,6 +58,7 @@ export class Shift {
     setMaxListeners(0, this.#leave.signal);
     this.#context = { ...shared, leaving: this.#leave.signal };
     this.#terms = terms;
+    this.#local = /^http:\/\/(127\.|localhost)/.test(terms.connection.url);
     this.ended = this.#end.promise;
     this.#adopt();
     this.#doorbell = listen(terms.connection, (ring) => (ring === 'work' ? this.#look() : this.#heartbeat()));
@@ -235,9 +240,11 @@ export class Shift {
   readonly #heartbeat = coalesce(async () => {
     this.#last.heartbeat = Date.now();
     const jobs = [...this.#jobs].filter(({ phase }) => phase !== 'dropped');
+    const withLogs = this.#local || Date.now() - this.#last.logs >= REMOTE_LOGS_MS;
+    if (withLogs) this.#last.logs = Date.now();
     let logs = 0;
     const beats = jobs.map((job) => {
-      const each = job.beat(logs < LOGS_PER_BEAT);
+      const each = job.beat(withLogs && logs < LOGS_PER_BEAT);
       if (each.beat.log) logs++;
       return each;
     });
@@ -252,11 +259,10 @@ export class Shift {
 
   #tick(): void {
     const { home } = this.#context;
-    const { harnesses, once, connection } = this.#terms;
+    const { harnesses, once } = this.#terms;
     const since = (what: Chore): number => Date.now() - this.#last[what];
     const idle = this.#jobs.size === 0;
-    // A Worker on this machine costs nothing to call, so logs reach it as they are written.
-    const beatMs = /^http:\/\/(127\.|localhost)/.test(connection.url) ? SECOND : HEARTBEAT_MS;
+    const beatMs = this.#local ? SECOND : HEARTBEAT_MS;
 
     if (!idle && since('heartbeat') >= beatMs - 100) this.#heartbeat();
     if (this.#taking && since('start') >= HEARTBEAT_MS) this.#fillSlots();

@@ -3,13 +3,15 @@ import { once } from 'node:events';
 import { COMPILE_CACHE, JOB_BUNDLE } from '../assets.ts';
 import { type ProbeOrder, ProbeReply } from '../job/order.ts';
 
-const OWN_SECRETS = /^(SLUICE_|GITHUB_APP_|(GITHUB|GH|GH_ENTERPRISE|FORGEJO|GITEA)_TOKEN$)/;
+const OWN_SECRETS =
+  /^(SLUICE_\w*(TOKEN|SECRET|NOTIFY_URL)$|GITHUB_APP_|(GITHUB|GH|GH_ENTERPRISE|FORGEJO|GITEA)_TOKEN$)/;
+
+export const isWithheld = (name: string, withheld: readonly string[]): boolean =>
+  OWN_SECRETS.test(name) || withheld.includes(process.env[name] ?? '');
 
 /** Starts a job's process in a session of its own, with none of the runner's credentials. */
 export function spawnJob(withheld: readonly string[], errors: number | 'ignore'): ChildProcess {
-  const env = Object.entries(process.env).filter(
-    ([name, value]) => !OWN_SECRETS.test(name) && !withheld.includes(value ?? ''),
-  );
+  const env = Object.entries(process.env).filter(([name]) => !isWithheld(name, withheld));
   return spawn(process.execPath, [JOB_BUNDLE], {
     detached: true,
     cwd: '/',

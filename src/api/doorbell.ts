@@ -3,11 +3,6 @@ import type { Ring } from '../protocol/endpoints.ts';
 
 /** Tells runners when to ask. It holds their sockets, which hibernate, and nothing else. */
 export class Doorbell extends DurableObject {
-  constructor(state: DurableObjectState, env: Cloudflare.Env) {
-    super(state, env);
-    state.setWebSocketAutoResponse(new WebSocketRequestResponsePair('ping', 'pong'));
-  }
-
   override fetch(): Response {
     const { 0: client, 1: server } = new WebSocketPair();
     this.ctx.acceptWebSocket(server);

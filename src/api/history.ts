@@ -1,7 +1,7 @@
 // What has happened: an issue's story, a job's log, the audit log and the days' totals.
-import { and, eq, gte, sql } from 'drizzle-orm';
+import { and, between, eq, gte, sql } from 'drizzle-orm';
 import { dayOf } from '../ledger/ledger.ts';
-import { days, jobs, logs } from '../ledger/schema.ts';
+import { days, jobs, LOG_SPAN, logs } from '../ledger/schema.ts';
 import { DAY } from '../protocol/duration.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Handlers } from './handler.ts';
@@ -36,13 +36,13 @@ export const historyHandlers: Handlers<'story' | 'log' | 'events' | 'days'> = {
     const chunks = await db
       .select()
       .from(logs)
-      .where(and(eq(logs.jobId, id), gte(logs.offset, from)))
-      .orderBy(logs.offset)
+      .where(between(logs.position, id * LOG_SPAN + from, (id + 1) * LOG_SPAN - 1))
+      .orderBy(logs.position)
       .limit(LOG_CHUNKS);
     const last = chunks.at(-1);
     return {
       text: chunks.map(({ text }) => text).join(''),
-      next: last ? last.offset + 1 : from,
+      next: last ? (last.position % LOG_SPAN) + 1 : from,
       ended: job.endedAt !== null && chunks.length < LOG_CHUNKS,
     };
   },

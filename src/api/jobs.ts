@@ -4,7 +4,7 @@ import { end, leaseVoid, start } from '../drain/jobs.ts';
 import { ForgeError } from '../forge/error.ts';
 import { loadSites } from '../ledger/cases.ts';
 import { claim, heartbeat, holds, leasedJob, stillAbandoned, unlease } from '../ledger/leases.ts';
-import { jobs } from '../ledger/schema.ts';
+import { jobs, LOG_SPAN } from '../ledger/schema.ts';
 import { LEASE_MS } from '../protocol/job.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { Handlers } from './handler.ts';
@@ -32,10 +32,12 @@ export const jobHandlers: Handlers<'claim' | 'heartbeat' | 'start' | 'finish' | 
   start: async (run, input) => ({ grant: await start(run, input, input.behind) }),
 
   async finish({ ledger, now, pending }, input) {
-    const used = input.usage && { usd: input.usage.costUsd ?? 0, tokens: input.usage.tokens };
+    // The slot goes back only together with what it cost, or the day's budget would lose sight of that.
+    const used =
+      input.usage && ({ state: 'finishing', usd: input.usage.costUsd ?? 0, tokens: input.usage.tokens } as const);
     const [job] = await ledger.db
       .update(jobs)
-      .set({ state: 'finishing', leasedUntil: now + LEASE_MS, ...used })
+      .set({ leasedUntil: now + LEASE_MS, ...used })
       .where(and(holds(input), sql`state IN ('running', 'finishing')`))
       .returning({ cancelled: jobs.cancelled });
     if (!job) throw leaseVoid();
@@ -51,7 +53,7 @@ export const jobHandlers: Handlers<'claim' | 'heartbeat' | 'start' | 'finish' | 
     if (job.state === 'leased' && result.kind === 'answered')
       throw new Refusal('conflict', 'A job that never started has no answer.');
     const also = log
-      ? [sql`INSERT OR REPLACE INTO logs (job_id, "offset", text) VALUES (${job.id}, ${log.offset}, ${log.text})`]
+      ? [sql`INSERT OR REPLACE INTO logs (position, text) VALUES (${job.id * LOG_SPAN + log.offset}, ${log.text})`]
       : [];
     const ended = await end(run, job, result, { fence: holds(input), keepToken: true, also });
     // Not ended by this call: either by a repeat of it, or by a takeover.

@@ -19,7 +19,7 @@ export async function requireScope({ ledger }: Invocation, name: string): Promis
 
 async function refresh(run: Invocation, name: string): Promise<void> {
   await run.ledger.batch([
-    sql`UPDATE scopes SET cycle = cycle + 1, refresh_at = ${run.now} + every_ms WHERE name = ${name}`,
+    sql`UPDATE scopes SET cycle = cycle + 1, polled_through = 0, refresh_at = ${run.now} + every_ms WHERE name = ${name}`,
     ...forgetBackoffs(name),
     wakeScopePulls(name),
   ]);

@@ -1,7 +1,8 @@
 // Issue numbers that a text refers to. Code and HTML comments are passed over: templates keep examples there.
 const MOST = 50;
 const UNSPOKEN = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
-const BLOCKED_BY = /^[ \t>*_+-]*(?:\[[ x]\] *)?(?:blocked[ -]by|depends[ -]on)[ \t*_:]*((?:#\d+(?:[ \t,&]|and)*)+)/gim;
+const BLOCKED_BY =
+  /^[ \t>*_+-]*(?:\[[ x]\][ *_]*)?(?:blocked[ -]by|depends[ -]on)[ \t*_:]*((?:#\d+(?:[ \t,&]|and)*)+)/gim;
 
 const CLOSING_WORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)/;
 const CLOSES = new RegExp(

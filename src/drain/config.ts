@@ -54,7 +54,7 @@ export async function applyConfig(run: Invocation, config: Config, options: RunO
       storeScope(ledger, { name, scope, owners, users: config.trusted_users, options, now }),
     ),
     sql`UPDATE repos SET listed = 0 WHERE listed AND source_id NOT IN (SELECT id FROM sources)`,
-    sql`UPDATE repos SET cycle = 0, pass = NULL, leased_at = 0 WHERE listed`,
+    sql`UPDATE repos SET read = 0, pass = NULL, leased_at = 0 WHERE listed`,
     sql`DELETE FROM people`,
     ...recallJobs(sql`1`, now),
   ]);
@@ -134,6 +134,7 @@ function storeScope({ db }: Ledger, { name, scope, owners, users, options, now }
     dryRun: options?.dryRun ?? false,
     only,
     cycle: 1,
+    polledThrough: null,
     refreshAt: now + everyMs,
   };
   const rows = addressesOf(scope).map(({ origin, owner, name: repo }) => [

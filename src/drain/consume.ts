@@ -1,6 +1,6 @@
 // The queue's consumer. It does what fits one invocation, and sends another message if more remains.
 import { loadSites } from '../ledger/cases.ts';
-import { anyDue, type Due, whatIsDue } from '../ledger/chores.ts';
+import { anyDue, type Due, leaseRepos, whatIsDue } from '../ledger/chores.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { attend } from './attend.ts';
 import type { Message } from './env.ts';
@@ -8,7 +8,7 @@ import { followUp } from './follow-up.ts';
 import type { Invocation } from './invocation.ts';
 import { sendWrite } from './outbox.ts';
 import { resolveSources } from './sources.ts';
-import { refreshTicket, syncRepos } from './sync.ts';
+import { pollRepos, refreshTicket, syncRepos } from './sync.ts';
 
 export async function consume(run: Invocation, message: Message): Promise<void> {
   switch (message.kind) {
@@ -29,7 +29,8 @@ async function doWhatIsDue(run: Invocation): Promise<void> {
     if (!anyDue(due)) return;
     if (!run.affords()) return void (run.pending.due = true);
     if (due.source !== null) await resolveSources(run);
-    else if (due.repo !== null) await syncRepos(run);
+    else if (due.poll !== null) await pollRepos(run, due.poll);
+    else if (due.repo !== null) await syncRepos(run, await leaseRepos(run.ledger, run.clock));
     else if (due.issue !== null) await serveIssue(run, due.issue);
     await followUp(run);
   }

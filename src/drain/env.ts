@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Forge, ForgeOptions } from '../forge/forge.ts';
+import { openForge } from '../forge/open.ts';
 import type { Ring } from '../protocol/endpoints.ts';
 
 /** A hint that there is work in the ledger. It may be lost, repeated or late. */
@@ -30,11 +32,13 @@ export interface Env {
 export interface World {
   now: () => number;
   sleep: (ms: number) => Promise<void>;
+  openForge: (options: ForgeOptions) => Forge;
   fetch: (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 }
 
 export const REAL_WORLD: World = {
   now: () => Date.now(),
   sleep: (ms) => scheduler.wait(ms),
+  openForge,
   fetch: (input, init) => fetch(input, init),
 };

@@ -1,6 +1,5 @@
 import { ForgeError } from '../forge/error.ts';
 import type { Forge, RepoApi } from '../forge/forge.ts';
-import { openForge } from '../forge/open.ts';
 import type { Site } from '../ledger/cases.ts';
 import type { Clock } from '../ledger/conditions.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -48,7 +47,7 @@ export class Invocation {
 
   forge(host: HostAccess): Forge {
     const credential = credentialFor(this.env, host);
-    return openForge({ kind: host.forge, origin: host.origin, credential, fetch: this.fetch });
+    return this.world.openForge({ kind: host.forge, origin: host.origin, credential, fetch: this.fetch });
   }
 
   api({ host, repo }: Site): RepoApi {

@@ -80,7 +80,7 @@ function listRepos(source: SourceRow, repositories: Repository[], now: number): 
       value ->> 'owner', value ->> 'name', value ->> 'defaultBranch', value ->> 'cloneUrl'
     FROM json_each(${JSON.stringify(rows)}) WHERE EXISTS (SELECT 1 FROM sources WHERE id = ${source.id})
     ON CONFLICT (origin, forge_id) DO UPDATE SET
-      cycle = iif(listed AND scope = excluded.scope, cycle, 0),
+      read = read AND listed AND scope = excluded.scope,
       not_before = iif(clone_url = excluded.clone_url, not_before, 0),
       rescan_at = iif(clone_url = excluded.clone_url, rescan_at, 0),
       scope = excluded.scope, source_id = excluded.source_id, listed = 1, resolved_at = excluded.resolved_at,

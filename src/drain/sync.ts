@@ -3,7 +3,7 @@ import { and, eq, type SQL, sql, type SQLWrapper } from 'drizzle-orm';
 import { selectionKey } from '../backlog/selection.ts';
 import type { Ticket, TicketPage } from '../forge/forge.ts';
 import { fullName, loadSites, type Site } from '../ledger/cases.ts';
-import { leaseRepos, UNTROUBLED } from '../ledger/chores.ts';
+import { takePolls, UNTROUBLED } from '../ledger/chores.ts';
 import { addToDay } from '../ledger/days.ts';
 import { type RepoRow, repos, sightings, type SyncPass } from '../ledger/schema.ts';
 import { forgetTicket, storeTickets } from '../ledger/tickets.ts';
@@ -15,8 +15,14 @@ import { isFault, setBack } from './setbacks.ts';
 /** Each pass reads this far back again, since a forge's list can trail its writes. */
 const OVERLAP_MS = MINUTE;
 
-export async function syncRepos(run: Invocation): Promise<void> {
-  const sites = await loadSites(run.ledger, await leaseRepos(run.ledger, run.clock));
+export async function pollRepos(run: Invocation, scope: string): Promise<void> {
+  await syncRepos(run, await takePolls(run.ledger, scope, run.now));
+  // This also makes up for any admission that was lost since the last refresh.
+  run.pending.scopes.add(scope);
+}
+
+export async function syncRepos(run: Invocation, ids: number[]): Promise<void> {
+  const sites = await loadSites(run.ledger, ids);
   await Promise.all(
     sites.map(async (site) => {
       const { repo, host } = site;
@@ -43,19 +49,25 @@ async function readPage(run: Invocation, site: Site): Promise<void> {
     page: repo.pass?.page ?? null,
     etag: rescan || repo.pass ? null : repo.etag,
   });
-  const pass = repo.pass ?? { rescan, cycle: scope.cycle, startedAt: page.at, page: null };
-  const progress = page.next ? { pass: { ...pass, page: page.next } } : afterPass(site, pass, page, now);
+  const pass = repo.pass ?? { rescan, startedAt: page.at, page: null };
+  const progress: Partial<RepoRow> = page.next
+    ? { pass: { ...pass, page: page.next } }
+    : afterPass(site, pass, page, now);
   const finished = progress.pass === null;
+  const routine = repo.leasedAt === 0 && finished && page.tickets.length === 0;
+  if (routine && progress.etag === repo.etag) return;
 
   await ledger.batch([
     ...(await storeTickets(site, page.tickets)),
     ...(rescan ? noteSightings(run, repo, pass, page) : wakeChangedPulls(repo, page.tickets)),
     ...(finished && (rescan || page.tickets.length > 0) ? [addToDay(scope.name, now)] : []),
-    // A new config takes the lease away, and with it the right to move the cursor.
+    // A page that was read under an earlier config does not move the cursor.
     ledger.db
       .update(repos)
       .set({ ...UNTROUBLED, ...progress })
-      .where(and(eq(repos.id, repo.id), eq(repos.leasedAt, repo.leasedAt))),
+      .where(
+        and(eq(repos.id, repo.id), sql`(SELECT applied_at FROM scopes WHERE name = repos.scope) = ${scope.appliedAt}`),
+      ),
   ]);
   if (finished) run.pending.scopes.add(scope.name);
 }
@@ -63,12 +75,11 @@ async function readPage(run: Invocation, site: Site): Promise<void> {
 function afterPass({ repo, scope }: Site, pass: SyncPass, page: TicketPage, now: number): Partial<RepoRow> {
   const selection = selectionKey(scope.settings);
   const moved = { since: Math.max(repo.since ?? 0, pass.startedAt - OVERLAP_MS), etag: null };
-  if (pass.rescan)
-    return { pass: null, cycle: pass.cycle, selection, rescanAt: now + DAY, ...(repo.since === null && moved) };
+  if (pass.rescan) return { pass: null, read: true, selection, rescanAt: now + DAY, ...(repo.since === null && moved) };
   // While nothing changes the address stays the same, so its ETag keeps matching.
   const cursor = page.tickets.length > 0 || pass.page ? moved : { etag: page.etag ?? repo.etag };
-  if (now < repo.rescanAt && selection === repo.selection) return { ...cursor, pass: null, cycle: pass.cycle };
-  return { ...cursor, pass: { rescan: true, cycle: pass.cycle, startedAt: page.at, page: null } };
+  if (now < repo.rescanAt && selection === repo.selection) return { ...cursor, pass: null, read: true };
+  return { ...cursor, pass: { rescan: true, startedAt: page.at, page: null } };
 }
 
 function wakeChangedPulls(repo: RepoRow, tickets: Ticket[]): SQL[] {

@@ -1,13 +1,13 @@
 // What a scope is doing, and what stands in its way. Each is a column of a query on `scopes`.
 import { type SQL, sql } from 'drizzle-orm';
-import { LEASE_MS } from '../protocol/job.ts';
+import { MINUTE } from '../protocol/duration.ts';
 import { queued, underLimit, underOpenPulls, workable } from './admission.ts';
-import { repoIsDue } from './chores.ts';
+import { unfinishedRepo } from './chores.ts';
 import { attendable, inRun, liveJob, repoPaused, sendable, stuck } from './conditions.ts';
-import { able } from './leases.ts';
+import { able, SEEN_EVERY_MS } from './leases.ts';
 
-/** An idle runner calls once a minute. */
-export const onlineSince = (now: number): number => now - LEASE_MS - 30_000;
+/** An idle runner calls once a minute, and may miss one. */
+export const onlineSince = (now: number): number => now - SEEN_EVERY_MS - 2 * MINUTE;
 
 const its = sql`repos.scope = scopes.name`;
 const itsIssues = sql`repos.id = issues.repo_id AND ${its}`;
@@ -40,7 +40,8 @@ export interface Activity {
 export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[Key]> } {
   return {
     repos: sql<number>`(SELECT count(*) FROM repos WHERE ${its} AND repos.listed)`,
-    syncing: sql`(${exists(sql`repos WHERE ${its} AND ${repoIsDue} AND NOT ${stuck('repos')}`)}
+    syncing: sql`((scopes.polled_through IS NOT NULL AND NOT scopes.stopped)
+      OR ${exists(sql`repos WHERE ${its} AND ${unfinishedRepo} AND NOT ${stuck('repos')}`)}
       OR ${exists(sql`sources WHERE due_at <= 1 AND sources.scope = scopes.name AND NOT scopes.stopped AND NOT ${stuck('sources')}`)})`.mapWith(
       Boolean,
     ),

@@ -1,7 +1,7 @@
 // Which queued issues get a job next.
 import { type SQL, sql } from 'drizzle-orm';
 import { NEW_WORK } from '../backlog/rank.ts';
-import { inRun, inScope, repoPaused, unstartedJob } from './conditions.ts';
+import { inRun, inScope, repoPaused, unfinished, unstartedJob } from './conditions.ts';
 import type { Ledger } from './ledger.ts';
 import { ranked } from './ranking.ts';
 
@@ -23,10 +23,10 @@ const underStalled = sql`(scopes.max_parallel - (SELECT count(*) FROM jobs CROSS
 /** Rank means nothing until every repository has been read, and every job of the last config has gone back. */
 const readyToAdmit = (scope: string): SQL => sql`
   NOT EXISTS (SELECT 1 FROM sources WHERE due_at = 0 AND scope = ${scope} AND failures = 0)
-  AND NOT EXISTS (SELECT 1 FROM repos WHERE scope = ${scope} AND listed AND cycle = 0 AND failures = 0)
+  AND NOT EXISTS (SELECT 1 FROM repos WHERE scope = ${scope} AND ${unfinished} AND listed AND NOT read AND failures = 0)
   AND NOT EXISTS (SELECT 1 FROM jobs WHERE ended_at IS NULL AND state = 'admitted' AND recalled AND scope = ${scope})`;
 
-export const workable = sql`${inScope} AND NOT scopes.stopped AND repos.cycle != 0 AND NOT ${repoPaused}`;
+export const workable = sql`${inScope} AND NOT scopes.stopped AND repos.read AND NOT ${repoPaused}`;
 
 const awaitingTriage = (now: number): SQL => sql`SELECT repos.id FROM repos
   WHERE scopes.settings ->> 'triage' AND scopes.only IS NULL AND NOT scopes.dry_run

@@ -10,6 +10,7 @@ import {
   hostReachable,
   inScope,
   sendable,
+  unfinished,
   withRepo,
 } from './conditions.ts';
 import type { Ledger } from './ledger.ts';
@@ -23,11 +24,12 @@ const dueSources = (clock: Clock): SQL => sql`SELECT sources.id FROM sources
   CROSS JOIN scopes ON scopes.name = sources.scope CROSS JOIN hosts ON hosts.origin = sources.origin
   WHERE sources.due_at <= ${clock.now} AND NOT scopes.stopped AND ${hostReachable(clock.now)} AND ${free('sources', clock)}`;
 
-export const repoIsDue = sql`${inScope} AND NOT scopes.stopped AND repos.cycle != scopes.cycle`;
+export const unfinishedRepo = sql`${unfinished} AND ${inScope} AND NOT scopes.stopped`;
+const pollingScope = sql`SELECT name FROM scopes WHERE active AND NOT stopped AND polled_through IS NOT NULL LIMIT 1`;
 
 const dueRepos = (clock: Clock): SQL => sql`SELECT repos.id FROM scopes
-  CROSS JOIN repos ON repos.scope = scopes.name CROSS JOIN hosts ON hosts.origin = repos.origin
-  WHERE ${repoIsDue} AND ${hostReachable(clock.now)} AND ${free('repos', clock)}`;
+  CROSS JOIN repos INDEXED BY repos_unfinished ON repos.scope = scopes.name CROSS JOIN hosts ON hosts.origin = repos.origin
+  WHERE ${unfinishedRepo} AND ${hostReachable(clock.now)} AND ${free('repos', clock)}`;
 
 const dueIssues = (clock: Clock): SQL => sql`SELECT issues.id FROM issues ${withRepo}
   WHERE issues.due_at <= ${clock.now} AND ${free('issues', clock)} AND ${attendable(hostReachable(clock.now))}`;
@@ -41,6 +43,7 @@ const dueWrites = (column: SQL, clock: Clock): SQL => sql`SELECT ${column} FROM 
 export interface Due {
   source: number | null;
   repo: number | null;
+  poll: string | null;
   issue: number | null;
 }
 
@@ -49,7 +52,7 @@ export const anyDue = (due: Due): boolean => Object.values(due).some((id) => id 
 /** With `pressing`, an issue's slow timer is left for the next refresh, so that it costs no message of its own. */
 export function whatIsDue(clock: Clock, pressing = false): SQL {
   const issues = sql`${dueIssues(clock)} AND ${pressing ? sql`(issues.dirty > 0 OR issues.moving)` : sql`1`}`;
-  return sql`SELECT (${dueSources(clock)} LIMIT 1) AS source, (${dueRepos(clock)} LIMIT 1) AS repo,
+  return sql`SELECT (${dueSources(clock)} LIMIT 1) AS source, (${dueRepos(clock)} LIMIT 1) AS repo, (${pollingScope}) AS poll,
     coalesce((${dueWrites(sql`outbox.issue_id`, clock)} LIMIT 1), (${issues} ORDER BY issues.due_at LIMIT 1)) AS issue`;
 }
 
@@ -65,6 +68,18 @@ export function leaseSources({ db }: Ledger, clock: Clock): Promise<SourceRow[]>
 export async function leaseRepos({ db }: Ledger, clock: Clock): Promise<number[]> {
   const rows = await db.all<{ id: number }>(sql`UPDATE repos SET leased_at = ${clock.now}
     WHERE id IN (${dueRepos(clock)} ORDER BY repos.pass IS NOT NULL LIMIT ${BATCH}) RETURNING id`);
+  return rows.map(({ id }) => id);
+}
+
+/** The next repositories of a refresh. They are not leased: if this poll is lost, the next refresh sees what it missed. */
+export async function takePolls(ledger: Ledger, scope: string, now: number): Promise<number[]> {
+  const next = sql`SELECT repos.id FROM repos WHERE repos.scope = ${scope}
+    AND repos.id > (SELECT polled_through FROM scopes WHERE name = ${scope}) ORDER BY repos.id`;
+  const [rows = []] = await ledger.batch<{ id: number }>([
+    sql`SELECT repos.id FROM repos CROSS JOIN hosts ON hosts.origin = repos.origin
+      WHERE repos.id IN (${next} LIMIT ${BATCH}) AND repos.listed AND NOT ${unfinished} AND ${hostReachable(now)}`,
+    sql`UPDATE scopes SET polled_through = (${next} LIMIT 1 OFFSET ${BATCH}) - 1 WHERE name = ${scope}`,
+  ]);
   return rows.map(({ id }) => id);
 }
 

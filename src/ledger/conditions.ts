@@ -24,6 +24,8 @@ export const liveJob = sql`jobs.ended_at IS NULL`;
 export const unstartedJob = sql`${liveJob} AND jobs.state IN ('admitted', 'ready', 'leased')`;
 
 export const inScope = sql`scopes.active AND repos.listed`;
+/** More than the routine poll is owed. Worded as the index repos_unfinished is. */
+export const unfinished = sql`(repos.read = 0 OR repos.pass IS NOT NULL OR repos.failures > 0)`;
 export const repoPaused = sql`repos.failed_in_row >= ${sql.raw(String(MOST_FAILED_IN_ROW))}`;
 export const hostReachable = (now: number): SQL => sql`hosts.active AND hosts.paused_until <= ${now}`;
 

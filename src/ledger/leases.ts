@@ -5,13 +5,15 @@ import type { Input } from '../protocol/endpoints.ts';
 import { type Advert, JobSpec, type Lease, LEASE_MS } from '../protocol/job.ts';
 import { inScope, liveJob, repoPaused } from './conditions.ts';
 import { each, type Ledger } from './ledger.ts';
-import { type JobRow, jobs } from './schema.ts';
+import { type JobRow, jobs, LOG_SPAN } from './schema.ts';
 
 /** A Worker that has not ticked for this long was down. With a heartbeat it is still shorter than a lease. */
 export const DOWN_AFTER_MS = 100 * SECOND;
 /** The most of one job's log that the ledger keeps, apart from its end. */
 const LOG_LIMIT = 1024 * 1024;
-const SEEN_EVERY_MS = 50 * SECOND;
+const LOG_CUT = '\n[sluice] Only the end of this log is still to come. The runner has all of it.\n';
+/** How often a runner's `seenAt` is written. */
+export const SEEN_EVERY_MS = 150 * SECOND;
 
 export interface Caller {
   /** Its token's name. */
@@ -118,8 +120,9 @@ export async function heartbeat(
   const matches = sql`jobs.id = value ->> 'job' AND jobs.token = value ->> 'token' AND ${liveJob}`;
   const results = await ledger.batch<{ id: number; cancelled: number }>([
     noteRunner(caller, now),
-    sql`INSERT OR REPLACE INTO logs (job_id, "offset", text)
-      SELECT jobs.id, value ->> '$.log.offset', value ->> '$.log.text' FROM ${beat} CROSS JOIN jobs
+    sql`INSERT OR REPLACE INTO logs (position, text)
+      SELECT jobs.id * ${LOG_SPAN} + (value ->> '$.log.offset'), (value ->> '$.log.text')
+        || iif(jobs.logged + length(value ->> '$.log.text') < ${LOG_LIMIT}, '', ${LOG_CUT}) FROM ${beat} CROSS JOIN jobs
       WHERE ${matches} AND value ->> 'log' IS NOT NULL AND jobs.logged < ${LOG_LIMIT}`,
     sql`UPDATE jobs SET leased_until = ${now + LEASE_MS},
         usd = coalesce(value ->> '$.usage.costUsd', usd), tokens = coalesce(value ->> '$.usage.tokens', tokens),

@@ -22,7 +22,7 @@ export const forgetBackoffs = (scope: string): SQL[] => {
   const afresh = sql`not_before = 0, failures = 0, trouble = NULL`;
   return [
     sql`UPDATE sources SET ${afresh} WHERE scope = ${scope} AND failures > 0`,
-    sql`UPDATE repos SET ${afresh}, triage_at = 0, triage_trouble = NULL WHERE scope = ${scope} AND (failures > 0 OR triage_at > 0)`,
+    sql`UPDATE repos SET not_before = 0, failures = min(failures, 1), trouble = NULL, triage_at = 0, triage_trouble = NULL WHERE scope = ${scope} AND (failures > 0 OR triage_at > 0)`,
     sql`UPDATE issues INDEXED BY issues_due SET ${afresh} WHERE due_at IS NOT NULL AND failures > 0 AND ${inScope}`,
     sql`UPDATE outbox SET ${afresh} WHERE failures > 0 AND (SELECT ${inScope} FROM issues WHERE id = issue_id)`,
   ];

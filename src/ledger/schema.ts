@@ -71,8 +71,10 @@ export const scopes = sqliteTable('scopes', {
   runId: text().notNull(),
   runStartedAt: count(),
   runCompletedAt: integer(),
-  /** A repository is due while its own cycle differs, so a refresh writes one row. */
+  /** Refreshes since the config was applied. */
   cycle: count(),
+  /** The last repository that this refresh has polled. One that has not changed then costs no write of its own. */
+  polledThrough: integer(),
   refreshAt: count(),
 });
 
@@ -96,8 +98,7 @@ export const sources = sqliteTable(
 
 export interface SyncPass {
   rescan: boolean;
-  /** The scope's cycle and the forge's clock when the pass began. */
-  cycle: number;
+  /** By the forge's clock. */
   startedAt: number;
   page: string | null;
 }
@@ -117,8 +118,8 @@ export const repos = sqliteTable(
     name: text().notNull(),
     defaultBranch: text().notNull(),
     cloneUrl: text().notNull(),
-    /** 0 until it has been read under the current config. */
-    cycle: count(),
+    /** Under the current config. */
+    read: flag(),
     since: integer(),
     etag: text(),
     pass: json<SyncPass>(),
@@ -130,7 +131,13 @@ export const repos = sqliteTable(
     triageTrouble: text(),
     ...chore(),
   },
-  (t) => [uniqueIndex('repos_identity').on(t.origin, t.forgeId), index('repos_scope').on(t.scope)],
+  (t) => [
+    uniqueIndex('repos_identity').on(t.origin, t.forgeId),
+    index('repos_scope').on(t.scope),
+    index('repos_unfinished')
+      .on(t.scope)
+      .where(sql`read = 0 OR pass IS NOT NULL OR failures > 0`),
+  ],
 );
 
 /** The numbers on each page of a rescan, which spares it a write per issue. */
@@ -217,6 +224,9 @@ export const issues = sqliteTable(
         .where(sql`admitted_at IS NOT NULL`),
       index('issues_recent')
         .on(t.changedAt)
+        .where(sql`changed_at IS NOT NULL`),
+      index('issues_recent_by_state')
+        .on(t.state, t.changedAt)
         .where(sql`changed_at IS NOT NULL`),
       index('issues_untriaged')
         .on(t.repoId)
@@ -316,11 +326,9 @@ export const jobs = sqliteTable(
   ],
 );
 
-export const logs = sqliteTable(
-  'logs',
-  { jobId: integer().notNull(), offset: integer().notNull(), text: text().notNull() },
-  (t) => [primaryKey({ columns: [t.jobId, t.offset] })],
-);
+/** A chunk's position is its job's id times this, plus its offset. As the key, it needs no index of its own. */
+export const LOG_SPAN = 2 ** 30;
+export const logs = sqliteTable('logs', { position: integer().primaryKey(), text: text().notNull() });
 
 export const outbox = sqliteTable(
   'outbox',

@@ -9,7 +9,7 @@ export interface RepoAddress {
 }
 
 const NAME = /^(?!\.+$)[\w.-]+$/;
-const SCP_LIKE = /^(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)*):(?!\/\/|\d+\/.+\/)\/?(.+)$/;
+const SCP_LIKE = /^(?:[\w.-]+@)?([\w-]+(?:\.[\w-]+)*):(?!\d+\/.+\/)\/?(.+)$/;
 /** Path segments that follow `owner/name` in a web address. */
 const PAGES = new Set(['issues', 'pull', 'pulls', 'tree', 'blob', 'src', 'commit', 'commits', 'actions', 'settings']);
 
@@ -33,6 +33,7 @@ export function parseRepoAddress(text: string): RepoAddress | null {
 function asUrl(text: string): URL | null {
   if (/\s/.test(text)) return null;
   if (/^(https?|ssh|git|git\+ssh):\/\//i.test(text)) return URL.parse(text);
+  if (text.includes('://')) return null;
   const scp = SCP_LIKE.exec(text);
   if (scp) return URL.parse(`ssh://${scp[1]}/${scp[2]}`);
   const [first = '', ...rest] = text.split('/').filter(Boolean);

@@ -32,9 +32,17 @@ export function parseOutcome(text: string): Outcome | null {
   const before = lines.slice(0, found.at).join('\n');
   return {
     status: Outcome.shape.status.parse(found.status.toLowerCase()),
-    summary: clip(found.rest.replace(/^[\s*_`:.–—-]+(?<!\s`)/, '').trim(), SUMMARY_LIMIT).replace(/\*+$/, ''),
+    summary: summaryIn(found.rest),
     retrospective: clip(after.trim() || before.trim(), RETROSPECTIVE_LIMIT),
   };
+}
+
+/** Drops the separator, and the closing half of any decoration that opened before the marker. */
+function summaryIn(rest: string): string {
+  const text = clip(rest.replace(/^[*_`]*[\s:.–—-]*/, '').trim(), SUMMARY_LIMIT);
+  const isUnpaired = (mark: string): boolean => text.endsWith(mark) && text.split(mark).length % 2 === 0;
+  const closer = ['**', '`'].find(isUnpaired);
+  return closer ? text.slice(0, -closer.length) : text;
 }
 
 /** An outcome that Sluice states itself, within the wire's limits. */
