@@ -12,7 +12,9 @@ const STYLE: Record<Finding['result'], Style> = { ok: 'green', warning: 'yellow'
 const MARGIN = 'warning  '.length;
 
 export function define(command: Command): void {
-  command.description(`${command.summary()}. It changes nothing, calls no model, and exits 1 if a check fails.`);
+  command.description(
+    `${command.summary()}. It calls no model, and exits 1 if a check fails. It writes nothing, so it cannot tell if a personal token is limited to reading issues or pull requests.`,
+  );
   addConfigFlags(command);
   addRunnerFlags(command);
   examples(command, {

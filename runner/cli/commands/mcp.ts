@@ -10,7 +10,9 @@ interface McpFlags {
 export function define(command: Command): void {
   const approval = "Let the client approve strangers' issues and changes to protected paths";
   command
-    .description(`${command.summary()}, over the Model Context Protocol on stdin and stdout.`)
+    .description(
+      `${command.summary()}, over the Model Context Protocol on stdin and stdout. By default the client cannot approve, and sees an issue's title only once it has passed the trust gate.`,
+    )
     .option('--read-only', 'Offer only the tools that read')
     .addOption(new Option('--allow-approve', approval).conflicts('readOnly'))
     .option('--show-unvetted-titles', 'Show titles that have not passed the trust gate, marked as such');
