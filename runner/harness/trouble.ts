@@ -1,5 +1,5 @@
 // Tells a usage limit or a lapsed login from other failures, by the words that providers use.
-import { DAY, millis } from '../../src/protocol/duration.ts';
+import { DAY, millis, MINUTE } from '../../src/protocol/duration.ts';
 import { clip, oneLine } from '../../src/protocol/text.ts';
 import type { Ending } from './harness.ts';
 
@@ -40,7 +40,7 @@ export function resetTime(message: string, now: Date): number | null {
   const candidates = date
     ? [0, 1].map((years) => on(`${date} ${now.getFullYear() + years}`))
     : [-1, 0, 1, 2].map((days) => on(new Date(now.getTime() + days * DAY).toDateString()));
-  // Messages round down to the minute, so a time that has only just passed is not tomorrow's.
-  const reset = candidates.find((time) => time > now.getTime() - 60_000);
+  // Messages round down, so the limit may last to the end of the minute that they name.
+  const reset = candidates.map((time) => time + MINUTE).find((time) => time > now.getTime());
   return reset !== undefined && reset - now.getTime() < 32 * DAY ? reset : null;
 }

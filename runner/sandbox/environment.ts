@@ -39,6 +39,8 @@ export function environment(settings: RunnerSettings, { home, tmp }: Folders, ma
       Object.entries(machine).flatMap(([name, value]) => (value !== undefined && wanted(name) ? [[name, value]] : [])),
     );
   return {
+    // A harness tells when its usage limit ends in local time, so the container needs the machine's zone.
+    ...(settings.sandbox === 'container' && { TZ: Intl.DateTimeFormat().resolvedOptions().timeZone }),
     ...pick((name) => INHERITED[settings.sandbox].some((pattern) => pattern.test(name))),
     // Node's own HTTP clients ignore the proxy variables without this.
     ...(settings.sandbox !== 'none' && { NODE_USE_ENV_PROXY: '1', NODE_OPTIONS: '--disable-warning=UNDICI-EHPA' }),

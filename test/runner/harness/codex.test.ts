@@ -69,7 +69,7 @@ test('a usage limit pauses until its reset, the goal then goes on, and every mes
   write(config, readFileSync(config, 'utf8').replace(/env_key.*/, 'requires_openai_auth = true'));
   write(join(userHome, '.codex/auth.json'), { OPENAI_API_KEY: 'dummy-stored-key' });
 
-  expect((await run({ effort: 'high' })).ending).toMatchObject({ kind: 'paused', until: reset * 1000 });
+  expect((await run({ effort: 'high' })).ending).toMatchObject({ kind: 'paused', until: (reset + 60) * 1000 });
   expect(model.calls()[0]!.headers.authorization).toBe('Bearer dummy-stored-key');
   model.play([{ finish: DONE }]);
   expect(await run({ resume: seen.goals[0] })).toMatchObject({ ending: outcome('done'), record: { tokens: 240 } });

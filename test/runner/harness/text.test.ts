@@ -57,10 +57,11 @@ test.each([
 const now = new Date(2030, 11, 31, 14, 0);
 
 test.each([
-  ['Try again at 3:05 PM.', new Date(2030, 11, 31, 15, 5)],
-  ['resets 9am', new Date(2031, 0, 1, 9, 0)],
-  ['Try again at Jan 2nd, 2031 3:05 PM.', new Date(2031, 0, 2, 15, 5)],
-  ['resets Jan 3, 6:13pm (UTC)', new Date(Date.UTC(2031, 0, 3, 18, 13))],
+  ['Try again at 3:05 PM.', new Date(2030, 11, 31, 15, 6)],
+  ['Try again at 2:00 PM.', new Date(2030, 11, 31, 14, 1)],
+  ['resets 9am', new Date(2031, 0, 1, 9, 1)],
+  ['Try again at Jan 2nd, 2031 3:05 PM.', new Date(2031, 0, 2, 15, 6)],
+  ['resets Jan 3, 6:13pm (UTC)', new Date(Date.UTC(2031, 0, 3, 18, 14))],
   ['Try again in 2 days 3 hours 5 minutes.', new Date(2031, 0, 2, 17, 5)],
   ['resets Dec 1, 6pm', null],
   ['Try again later.', null],
