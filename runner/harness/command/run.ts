@@ -26,6 +26,8 @@ export async function runCommand(command: string, { task, sandbox, watch, log }:
   const ending: Ending =
     aim.kind === 'answer' ? judgeAnswer(aim.schema, closingJson(end)) : { kind: 'outcome', outcome };
   if (ending.kind === 'answer' || (ending.kind === 'outcome' && outcome)) return ending;
+  // Also how the death of the whole sandbox looks. The agent did not choose to end, so it gets another attempt.
+  if (exit.signal) return { kind: 'crashed', reason: `the agent's command was ${exitText(exit)}` };
   if (exit.code === NOT_FOUND) return paused(`the agent's command was not found: ${stderr || command}`);
   const limit = [...lastLines(end), ...lastLines(stderr)].findLast(isUsageLimit);
   return limit ? usageLimit(limit) : ending;

@@ -18,6 +18,7 @@ test('gets the prompt on stdin, its variables, and no provider key', async () =>
 
 test.each([
   ['echo All done.', NO_OUTCOME],
+  ['kill -9 $$', { kind: 'crashed', reason: expect.stringContaining('SIGKILL') }],
   ['echo "WARD-OUTCOME: done - on stderr" >&2; exit 1', NO_OUTCOME],
   ['echo "usage limit reached, says the test"; seq 5', NO_OUTCOME],
   ['echo "Claude AI usage limit reached|1900000000" >&2; exit 1', { kind: 'paused', until: 1_900_000_000_000 }],
