@@ -26,6 +26,7 @@ export async function prepare(job: Job): Promise<Prepared> {
   const checkout = source && {
     mirror: source.mirror,
     folder: folders.repo,
+    origin: spec.repo.cloneUrl,
     start: source.start,
     branch: spec.branch,
     base: { name: spec.base, sha: source.base },

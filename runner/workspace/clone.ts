@@ -9,6 +9,8 @@ export interface Checkout {
   mirror: string;
   /** The clone's folder, whose parent the sandbox cannot write. */
   folder: string;
+  /** The repository's address, from which submodules with relative addresses are found. */
+  origin: string;
   /** The commit to check out. */
   start: string;
   /** Null for a detached head. */
@@ -28,7 +30,11 @@ export const borrowedObjects = (mirror: string): string => resolve(mirror, 'obje
 
 const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\$&')}"`;
 
-async function build(draft: string, { mirror, start, branch, base }: Checkout, overlay?: Overlay): Promise<void> {
+async function build(
+  draft: string,
+  { mirror, origin, start, branch, base }: Checkout,
+  overlay?: Overlay,
+): Promise<void> {
   const gitDir = join(draft, '.git');
   const env = { GIT_WORK_TREE: draft };
   await mkdir(join(gitDir, 'info'), { recursive: true });
@@ -39,7 +45,10 @@ async function build(draft: string, { mirror, start, branch, base }: Checkout, o
   ]);
   await Promise.all([
     writeFile(join(gitDir, 'objects/info/alternates'), `${borrowedObjects(mirror)}\n`),
-    appendFile(join(gitDir, 'config'), `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0\n`),
+    appendFile(
+      join(gitDir, 'config'),
+      `[user]\nname = ${quoted(name)}\nemail = ${quoted(email)}\n[gc]\nauto = 0\n[remote "origin"]\nurl = ${quoted(origin)}\n`,
+    ),
   ]);
   await git(gitDir, ['update-ref', `refs/remotes/origin/${base.name}`, base.sha]);
   const target = branch === null ? ['--detach'] : ['-B', branch];

@@ -62,6 +62,7 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       folder: folders.repo,
       start,
       branch: BRANCH,
+      origin: 'http://127.0.0.1/acme/api.git',
       base: { name: 'trunk', sha: tips.base },
     };
     await clone(checkout);
