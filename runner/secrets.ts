@@ -3,12 +3,17 @@ import type { RunnerSettings } from './settings.ts';
 
 /** `NODE_ENV=production` is passed in the same way as a token, and must not make that word unpublishable. */
 const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|AUTH|CREDENTIAL/i;
+/** Nor must a test database's `PGPASSWORD=postgres`. */
+const PLAIN_WORD = /^[a-z]{0,11}$/i;
+const PASSWORD_IN_ADDRESS = /(?<=:\/\/[^\s/:@]*:)[^\s/]+(?=@)/g;
 
 export const valuesOf = (names: string[]): Record<string, string> =>
   Object.fromEntries(names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])));
 
 /** The secrets that can reach a sandbox. */
 export function sandboxSecrets(settings: RunnerSettings): string[] {
-  const passed = [...settings.pass_env, ...settings.setup_env].filter((name) => SECRET_NAME.test(name));
-  return [...harnessSecrets(), ...Object.values(valuesOf(passed))];
+  const passed = Object.entries(valuesOf([...settings.pass_env, ...settings.setup_env])).flatMap(([name, value]) =>
+    SECRET_NAME.test(name) ? [value] : (value.match(PASSWORD_IN_ADDRESS) ?? []),
+  );
+  return [...harnessSecrets(), ...passed.filter((secret) => !PLAIN_WORD.test(secret))];
 }
