@@ -68,7 +68,9 @@ export class Harnesses {
   }
 
   pause(harness: HarnessName, reason: string, resetAt: number | null): void {
-    const until = resetAt ?? Date.now() + RECHECK_MS;
+    // A reset time that has already passed is one that this machine's clock, or the provider, has wrong.
+    const until =
+      resetAt !== null && resetAt > Date.now() ? resetAt : Date.now() + (resetAt === null ? RECHECK_MS : MINUTE);
     this.#paused.set(harness, { reason, until });
     if (this.#ready.delete(harness))
       this.#say(`${harness} is paused until ${new Date(until).toLocaleString()}: ${reason}`);

@@ -164,7 +164,7 @@ export class Job {
     if (!(await this.#granted.promise)) return null;
     this.#vacate(null);
     if (!head) {
-      const summary = `interrupted: its ${resume?.harness} goal ${resume?.session} is on a runner that is gone. Only retry --fresh starts over`;
+      const summary = `interrupted: the workspace of its ${resume?.harness} goal ${resume?.session} is gone. Only retry --fresh starts over`;
       return Product.parse({
         result: answered({ checkedOut: null, outcome: outcomeOf('blocked', summary), goal: resume }),
       });

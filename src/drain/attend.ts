@@ -2,6 +2,7 @@
 import { eq, sql } from 'drizzle-orm';
 import { type Case, factsOf, loadCase } from '../ledger/cases.ts';
 import { leaseIssue, UNTROUBLED } from '../ledger/chores.ts';
+import { awaitsDispatch } from '../ledger/conditions.ts';
 import { issues } from '../ledger/schema.ts';
 import { SECOND } from '../protocol/duration.ts';
 import { hasBegun, hasOpenPull } from '../workflow/flow.ts';
@@ -23,7 +24,12 @@ export async function attend(run: Invocation, id: number): Promise<boolean> {
     const seen = subject.recalled ? await sendBack(run, subject) : await catchUp(run, subject);
     // A timer that fired and did not move must not spin.
     const notBefore = wakeAt !== null && wakeAt <= run.now && subject.issue.wakeAt === wakeAt ? run.now + SECOND : 0;
-    const rest = { dirty: sql`max(dirty - ${seen}, 0)`, stale: sql`stale AND dirty > ${seen}`, notBefore };
+    // A job that was admitted or recalled meanwhile is still owed its dispatch.
+    const rest = {
+      dirty: sql`max(dirty - ${seen}, ${awaitsDispatch})`,
+      stale: sql`stale AND dirty > ${seen}`,
+      notBefore,
+    };
     await ledger.db
       .update(issues)
       .set({ ...UNTROUBLED, ...rest })
@@ -59,9 +65,7 @@ async function catchUp(run: Invocation, subject: Case): Promise<number> {
   await apply(run, subject, { kind: 'reviewed' });
   if (version === 0) run.pending.scopes.add(subject.scope.name);
 
-  if (subject.issue.flow.job !== 'admitted') return dirty;
-  // A job admitted while this ran has not been read afresh, so the issue stays due.
-  if (!ticket || !thread || before.job !== 'admitted') return 0;
+  if (!ticket || !thread || flow.job !== 'admitted' || subject.issue.flow.job !== 'admitted') return dirty;
   await apply(run, subject, { kind: 'inspected', inspection: await inspect(run, subject, api, ticket, thread) });
   return dirty;
 }

@@ -33,6 +33,7 @@ export const hostReachable = (now: number): SQL => sql`hosts.active AND hosts.pa
 export const inRun = sql`(scopes.only IS NULL
   OR lower(repos.owner || '/' || repos.name) || '#' || issues.number IN (SELECT value FROM json_each(scopes.only)))`;
 
+export const awaitsDispatch = sql`EXISTS (SELECT 1 FROM jobs WHERE issue_id = issues.id AND ended_at IS NULL AND state = 'admitted')`;
 export const hasRecalledJob = sql`EXISTS (SELECT 1 FROM jobs WHERE issue_id = issues.id AND ended_at IS NULL AND recalled)`;
 
 /** A stopped scope still looks after the jobs that it has, and a recall needs no forge. */

@@ -1,3 +1,4 @@
+import { env } from 'cloudflare:workers';
 import { expect, test } from 'vitest';
 import { RESERVATION_MARKER } from '../../src/protocol/reservation.ts';
 import { STRANGER, WRITER } from '../simulation/forge.ts';
@@ -198,4 +199,19 @@ test('`run` takes a named issue whatever its lane, and no other', async () => {
   await rig.configure({}, { run: { only: [{ repo: 'ACME/repo-1', number: 2 }] } });
   await rig.work();
   expect([ran(), (await rig.issue(2)).state, (await rig.scope()).busy]).toEqual([['2:work'], 'done', false]);
+});
+
+test('a config that arrives in the middle of a dispatch strands no job', async () => {
+  const { rig, repo, ran } = await newRig(0);
+  repo.open();
+  let applied: Promise<unknown> | undefined;
+  rig.forgeFault = (call) => {
+    if (call === 'ticket')
+      applied ??= env.DB.batch([
+        env.DB.prepare(`UPDATE jobs SET recalled = 1`),
+        env.DB.prepare('UPDATE issues SET dirty = dirty + 1'),
+      ]);
+  };
+  await rig.refresh();
+  expect([applied, ran()]).toEqual([expect.any(Promise), ['1:work']]);
 });

@@ -43,14 +43,15 @@ const ofProcess = (pid: number | string, file: string) => {
   }
 };
 
-/** The command lines of all processes that have anything to do with this user's folders. */
-export const processesOf = ({ home, stateDir }: User) =>
+/** The processes that have anything to do with this user's folders. */
+export const pidsOf = ({ home, stateDir }: User, program = '') =>
   readdirSync('/proc')
-    .filter(
-      (pid) =>
-        /^\d+$/.test(pid) &&
-        [home, stateDir].some((path) => (ofProcess(pid, 'environ') + ofProcess(pid, 'cmdline')).includes(path)),
-    )
-    .map((pid) => ofProcess(pid, 'cmdline').replaceAll('\0', ' '));
+    .map(Number)
+    .filter((pid) => pid && ofProcess(pid, 'comm').includes(program))
+    .filter((pid) =>
+      [home, stateDir].some((path) => (ofProcess(pid, 'environ') + ofProcess(pid, 'cmdline')).includes(path)),
+    );
+
+export const processesOf = (user: User) => pidsOf(user).map((pid) => ofProcess(pid, 'cmdline').replaceAll('\0', ' '));
 
 export const residentMb = (pid: number) => Number(/VmRSS:\s+(\d+)/.exec(ofProcess(pid, 'status'))![1]) / 1024;

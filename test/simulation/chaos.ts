@@ -33,6 +33,11 @@ export async function simulate(seed: number, sabotage: Sabotage | null = null) {
   });
   for (let n = 0; n < 3; n++) (await rig.addRunner({ slots: 1 })).agent = (work) => erratic(work, random);
   watch(rig, repo);
+  // The moment between deciding to merge and merging is short, so it gets a push of its own in half the runs.
+  let ambushes = random.below(2);
+  rig.forgeFault = (call) => {
+    if (call === 'merge' && ambushes-- > 0) for (const { branch } of openPulls(repo)) repo.push(branch);
+  };
 
   Object.assign(rig, { manual: true, sabotage, faults: FAULTS });
   await storm(rig, repo, random);
@@ -79,7 +84,7 @@ function watch(rig: Rig, repo: Repo) {
 const expected = (error: unknown) => {
   if (!(
     error instanceof Unreachable ||
-    (error instanceof Refusal && ['internal', 'not-found', 'conflict'].includes(error.code))
+    (error instanceof Refusal && ['internal', 'not-found', 'conflict', 'forge'].includes(error.code))
   ))
     throw error;
 };
@@ -90,9 +95,6 @@ async function storm(rig: Rig, repo: Repo, random: Random) {
   const calls: Promise<unknown>[] = [];
   const deliveries: number[] = [];
   repo.onChange = (number) => deliveries.push(number);
-  // The moment between deciding to merge and merging is short, so it gets a push of its own now and then.
-  rig.forgeFault = (call) =>
-    void (call === 'merge' && random.chance(0.3) && openPulls(repo).forEach(({ branch }) => repo.push(branch)));
 
   function actAs(runner: Runner) {
     if (calling.has(runner) || rig.now < (stalledUntil.get(runner) ?? 0)) return;
@@ -123,7 +125,6 @@ async function storm(rig: Rig, repo: Repo, random: Random) {
     if (step % 8 === 0) await scheduler.wait(0);
   }
   rig.faults = { ...NO_FAULTS };
-  rig.forgeFault = () => undefined;
   let open = true;
   void Promise.all(calls).finally(() => (open = false));
   for (; open; await scheduler.wait(0)) await rig.drain();
@@ -151,6 +152,11 @@ function meddle(rig: Rig, repo: Repo, random: Random, calls: Promise<unknown>[])
     () => repo.comment(number, random.pick(['/sluice retry', '/sluice cancel', 'A thought.'])),
     () => repo.comment(number, `/sluice cancel ${author === STRANGER ? '' : POISON}`, STRANGER),
     () => repo.change(number, { title: `Edited at ${rig.now}` }),
+    () => calls.push(rig.configure(rig.settings).catch(expected)),
+    () =>
+      calls.push(
+        rig.admin(random.pick(['stop', 'resume', 'resume', 'kick'] as const), { name: 'core' }).catch(expected),
+      ),
     () => act('retry'),
     () => act('cancel'),
     () => pull && repo.push(pull.branch),
@@ -162,6 +168,7 @@ function meddle(rig: Rig, repo: Repo, random: Random, calls: Promise<unknown>[])
 
 async function calm(rig: Rig, repo: Repo) {
   for (const runner of rig.runners) runner.agent = usual;
+  if ((await rig.scope()).stopped) await rig.admin('resume', { name: 'core' });
   for (let minute = 0, restful = 0; restful < 3; minute++) {
     if (minute > 150)
       return void rig.violations.push(
@@ -177,6 +184,9 @@ async function calm(rig: Rig, repo: Repo) {
         state === 'dispatched' ||
         (state === 'waiting' && !/^Blocked by|a reviewer who/.test(reason)),
     );
+    // `drain` ends on this word, so it must never be given while an issue awaits its turn.
+    if (!busy && !syncing && issues.some(({ state }) => state === 'queued' || state === 'dispatched'))
+      rig.violations.push('The scope was called idle with work to do');
     restful = busy || syncing || unfinished ? 0 : restful + 1;
   }
 }

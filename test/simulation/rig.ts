@@ -12,6 +12,7 @@ export class Rig extends Platform {
   readonly runners: Runner[] = [];
   /** While true, a call returns once the Worker has answered and the test takes the steps itself. */
   manual = false;
+  settings = {};
   readonly admin = this.client(ADMIN_TOKEN);
 
   /** Like `fetch`, and then lets everything that it set in motion run out. */
@@ -26,6 +27,7 @@ export class Rig extends Platform {
   }
 
   configure(settings: object = {}, more: { run?: object; config?: object } = {}) {
+    this.settings = settings;
     const repos = this.repos.map(({ name }) => `${ORIGIN}/${OWNER}/${name}`);
     return this.admin('applyConfig', {
       config: { scopes: { core: { repos, ...settings } }, ...more.config },

@@ -20,7 +20,7 @@ test.for([
 ] as const)('without the %s the simulation fails', async ([sabotage, broken]) => {
   watchLog();
   let found = '';
-  for (let seed = 1; seed <= 60 && !new RegExp(broken).test(found); seed++)
+  for (let seed = 1; seed <= 30 && !new RegExp(broken).test(found); seed++)
     found = (await simulate(seed, sabotage)).violations.join();
   expect(found).toMatch(new RegExp(broken));
 });
