@@ -2,7 +2,8 @@
 import { stringify } from 'csv-stringify/sync';
 import { SECOND } from '../../src/protocol/duration.ts';
 import type { EventView } from '../../src/protocol/views.ts';
-import { inertLine, issueName } from './terminal/text.ts';
+import { issueName } from '../../src/protocol/display.ts';
+import { inertLine } from './terminal/text.ts';
 
 const COLUMNS: Record<string, (event: EventView) => string | number | null> = {
   date: (event) => new Date(event.at).toISOString(),

@@ -3,7 +3,7 @@ import { VERSION } from '../assets.ts';
 import { EXIT } from '../failure.ts';
 import { CATALOG } from './catalog.ts';
 import { examples } from './command.ts';
-import { inert } from './terminal/text.ts';
+import { printable } from '../../src/protocol/display.ts';
 
 export const EXIT_MEANINGS: Record<(typeof EXIT)[keyof typeof EXIT], string> = {
   [EXIT.ok]: 'Success',
@@ -23,7 +23,7 @@ export async function buildProgram(wanted: (name: string) => boolean): Promise<C
     .option('--json', 'Print one JSON document on stdout')
     .helpOption('-h, --help', 'Show this help')
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (message, write) => write(inert(message)) })
+    .configureOutput({ outputError: (message, write) => write(printable(message)) })
     .exitOverride();
   for (const [group, entries] of Object.entries(CATALOG)) {
     program.commandsGroup(`${group}:`);

@@ -25,7 +25,7 @@ const FRESH_MS = SECOND;
 export interface JobEvents {
   prepared: () => void;
   /** The agent has ended. `released` settles once the Worker knows that its slot is free. */
-  vacated: (released: Promise<void>) => void;
+  vacated: (released: Promise<unknown>) => void;
   paused: (pause: NonNullable<Product['pause']>) => void;
 }
 
@@ -143,7 +143,7 @@ export class Job {
       last = entry;
       if (entry.phase === 'prepared') this.#becomePrepared();
       if (entry.product?.pause) this.#events.paused(entry.product.pause);
-      if (entry.phase === 'finishing' || entry.product) this.#vacate(entry);
+      if (entry.phase === 'finishing' || entry.product) void this.#vacate(entry);
       if (entry.product) return this.phase === 'dropped' ? null : entry.product;
     }
     // The slot is given up only when nothing of the job is left running.
@@ -151,6 +151,8 @@ export class Job {
     if (this.phase === 'dropped') return null;
     const { spec } = this.lease;
     const result = last?.started ? ifDead : unavailable('runner', "The job's process died before its agent started.");
+    // What it spent since the last heartbeat counts against the budgets too.
+    await this.#vacate(last ?? null);
     const unsaved = (last?.started ?? false) && writesCode(spec.stage);
     return Product.parse({
       result: { ...(this.#cancelled.signal.aborted ? INTERRUPTED : result), goal: last?.goal ?? spec.resume },
@@ -162,7 +164,7 @@ export class Job {
     const { approvedHead: head, resume, repo } = this.lease.spec;
     this.#becomePrepared();
     if (!(await this.#granted.promise)) return null;
-    this.#vacate(null);
+    await this.#vacate(null);
     if (!head) {
       const summary = `interrupted: the workspace of its ${resume?.harness} goal ${resume?.session} is gone. Only retry --fresh starts over`;
       return Product.parse({
@@ -183,18 +185,15 @@ export class Job {
     this.#events.prepared();
   }
 
-  #vacate(entry: Entry | null): void {
-    if (this.phase !== 'running') return;
+  #vacate(entry: Entry | null): Promise<unknown> {
+    if (this.phase !== 'running') return Promise.resolve();
     this.phase = 'finishing';
     const { job, token } = this.lease;
     const usage = entry?.usage ?? { tokens: 0, costUsd: null };
     // If this call is lost, the result frees the slot instead.
-    this.#events.vacated(
-      this.#context.client('finish', { job, token, usage }).then(
-        () => {},
-        () => {},
-      ),
-    );
+    const released = Promise.allSettled([this.#context.client('finish', { job, token, usage })]);
+    this.#events.vacated(released);
+    return released;
   }
 
   async #conclude(produce: () => Promise<Product | null>): Promise<void> {

@@ -7,7 +7,7 @@ import { tail } from '../../src/protocol/text.ts';
 import { VERSION } from '../assets.ts';
 import type { Options } from '../cli/command.ts';
 import { logPieces } from '../cli/paging.ts';
-import { inert } from '../cli/terminal/text.ts';
+import { printable } from '../../src/protocol/display.ts';
 import { withWorker } from '../cli/worker.ts';
 import type { Client } from '../client.ts';
 import { Failure } from '../failure.ts';
@@ -78,7 +78,7 @@ function addReading(tool: Tool, { unvettedTitles }: Permissions): void {
     if (!job) throw new Failure(asked === undefined ? 'No agent has run for it yet.' : `It has no job ${asked}.`);
     let text = '';
     for await (const piece of logPieces(client, job.id, 0)) text = tail(text + piece.text, LOG_TAIL);
-    return { job: job.id, stage: job.stage, state: job.state, text: inert(text) };
+    return { job: job.id, stage: job.stage, state: job.state, text: printable(text) };
   });
 }
 

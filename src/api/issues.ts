@@ -28,7 +28,7 @@ export const issueHandlers: Handlers<'issues' | 'retry' | 'cancel' | 'approve'> 
   retry: (run, { issues, guidance, fresh }) =>
     act(run, issues, { kind: 'retry', guidance: guidance?.trim() || null, fresh }),
   cancel: (run, { issues }) => act(run, issues, { kind: 'cancel' }),
-  approve: (run, { issues }) => act(run, issues, { kind: 'approve' }),
+  approve: (run, { issues, revision }) => act(run, issues, { kind: 'approve' }, revision),
 };
 
 /** The page's ids in order, and one more if there is another page. */
@@ -87,9 +87,11 @@ export async function findIssue({ ledger }: Invocation, name: string): Promise<C
   return found;
 }
 
-async function act(run: Invocation, names: string[], event: Event): Promise<Output<'retry'>> {
+async function act(run: Invocation, names: string[], event: Event, revision?: string): Promise<Output<'retry'>> {
   // Every name is checked before any issue changes.
   const cases = await Promise.all(names.map((name) => findIssue(run, name)));
+  const moved = cases.find((subject) => revision !== undefined && issueView(subject).revision !== revision);
+  if (moved) throw new Refusal('conflict', `${factsOf(moved).ref} has changed since you read it. Read it again.`);
   const issues = [];
   for (const subject of cases) {
     const changed = await apply(run, subject, event);

@@ -30,6 +30,7 @@ export function issueView({ issue, repo, scope }: Pick<Case, 'issue' | 'repo' | 
     reason: [issue.reason, state === 'queued' && delay, issue.trouble?.message].filter(Boolean).join(' '),
     rank: explainRank(issue),
     needsApproval: (flow.needsApproval && state === 'surfaced') || flow.held?.approved === false,
+    revision: flow.held?.result.change?.head ?? issue.digest,
     pr: flow.pull?.number ?? null,
     prUrl: flow.pull?.url ?? null,
     merged: flow.pull?.state === 'merged',

@@ -13,6 +13,7 @@ export interface Approval {
   /** Of the title and body that were approved. */
   digest: string;
   at: number;
+  proven: boolean;
 }
 
 interface Labelling {
@@ -65,7 +66,9 @@ export function judge({ digest, text, known, labelledAt, trusted, untrusted }: E
   const acts = [...labelledAt, ...commands.map((note) => note.createdAt)];
   if (acts.length === 0 && !known) return { approval: null, why: 'its author has no write access' };
 
-  const valid = [...acts.filter((at) => stoodAt(text, at)), ...(known?.digest === digest ? [known.at] : [])];
+  // The Worker's clock timed this one, and an edit in its own second is told apart by the digest.
+  const stands = known?.digest === digest && (known.proven || stoodAt(text, known.at + SECOND));
+  const valid = [...acts.filter((at) => stoodAt(text, at)), ...(stands ? [known.at] : [])];
   if (valid.length === 0) return { approval: null, why: 'its text may have changed since it was approved' };
 
   const at = Math.max(...valid);
@@ -73,5 +76,5 @@ export function judge({ digest, text, known, labelledAt, trusted, untrusted }: E
   const covered = untrusted.filter((note) => note.createdAt + SECOND <= at);
   if (covered.some((note) => note.updatedAt > at))
     return { approval: null, why: 'a comment was edited after it was approved' };
-  return { approval: { digest, at }, covered };
+  return { approval: { digest, at, proven: true }, covered };
 }

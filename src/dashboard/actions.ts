@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { Invocation } from '../drain/invocation.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import { inert, issueName } from './format.ts';
+import { issueName, printable } from '../protocol/display.ts';
 import { call, parse, read } from './operations.ts';
 import type { Notice } from './session.ts';
 
@@ -14,6 +14,7 @@ const IssueAction = z.object({
     .overwrite((text) => text.replaceAll('\r\n', '\n'))
     .optional(),
   fresh: z.stringbool().optional(),
+  revision: z.string().optional(),
 });
 const ScopeAction = z.object({ action: z.enum(['kick', 'stop', 'resume']), target: z.string() });
 const Action = z.discriminatedUnion('action', [IssueAction, ScopeAction]);
@@ -32,7 +33,7 @@ export async function perform(run: Invocation, fields: unknown): Promise<Notice>
   try {
     return await carryOut(run, parse(Action, fields));
   } catch (error) {
-    if (error instanceof Refusal) return { tone: 'bad', text: inert(error.message) };
+    if (error instanceof Refusal) return { tone: 'bad', text: printable(error.message) };
     throw error;
   }
 }

@@ -12,7 +12,8 @@ import { describe, log } from '../drain/log.ts';
 import { Refusal, REFUSAL_STATUS } from '../protocol/refusal.ts';
 import { perform } from './actions.ts';
 import { ASSETS } from './assets/index.ts';
-import { href, inert } from './format.ts';
+import { printable } from '../protocol/display.ts';
+import { href } from './format.ts';
 import { parse } from './operations.ts';
 import { backlogPage } from './pages/backlog.tsx';
 import { LogIn, Trouble } from './pages/door.tsx';
@@ -99,7 +100,8 @@ dashboard.post('/actions', admin, async (c) => {
 });
 
 dashboard.onError((error, c) => {
-  if (error instanceof Refusal) return c.html(<Trouble message={inert(error.message)} />, REFUSAL_STATUS[error.code]);
+  if (error instanceof Refusal)
+    return c.html(<Trouble message={printable(error.message)} />, REFUSAL_STATUS[error.code]);
   if (error instanceof HTTPException && error.status === 403)
     return c.html(<Trouble message="That form was sent from another site, so nothing was done." />, 403);
   log('error', 'A page failed', { path: c.req.path, ...describe(error) });

@@ -1,23 +1,10 @@
-import stripAnsi from 'strip-ansi';
 import { DAY, HOUR, MINUTE } from '../protocol/duration.ts';
 import type { IssueView } from '../protocol/views.ts';
 
-const STEERING = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
-
-/** The text without escape codes, control characters or changes of direction. JSX escapes the rest. */
-export const inert = (text: string): string => stripAnsi(text).replace(/\r\n?/g, '\n').replace(STEERING, '');
-
 export const isWebAddress = (url: string): boolean => /^https?:\/\//i.test(url);
-
-export const grouped = (count: number): string => count.toLocaleString('en-US');
 
 export const compact = (count: number): string =>
   count.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
-
-export const dollars = (usd: number): string => usd.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
-
-export const issueName = ({ repo, number }: { repo: string; number: number | null }): string =>
-  number === null ? repo : `${repo}#${number}`;
 
 export const awaitsReview = ({ state, open, pr, merged }: IssueView): boolean =>
   state === 'done' && open && pr !== null && !merged;

@@ -4,7 +4,7 @@ import { handlers } from '../api/handlers.ts';
 import type { Invocation } from '../drain/invocation.ts';
 import { endpoints, type Input, type Operation, type Output, type Request } from '../protocol/endpoints.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import { inert } from './format.ts';
+import { printable } from '../protocol/display.ts';
 
 export function parse<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const parsed = schema.safeParse(input);
@@ -23,5 +23,7 @@ export async function read<Name extends Operation>(
   input: Request<Name>,
 ): Promise<Output<Name>> {
   const json = JSON.stringify(await call(run, name, input));
-  return JSON.parse(json, (_, value: unknown) => (typeof value === 'string' ? inert(value) : value)) as Output<Name>;
+  return JSON.parse(json, (_, value: unknown) =>
+    typeof value === 'string' ? printable(value) : value,
+  ) as Output<Name>;
 }

@@ -34,7 +34,13 @@ const Acted = z.object({ issues: z.array(IssueView.extend({ changed: z.boolean()
 const InRepo = z.object({ repo: ScopeSettings.shape.repos.element });
 const Held = z.object({ job: Whole, token: z.uuid() });
 /** `offset` is where `text` begins in the runner's log file, in bytes. */
-const LogChunk = z.object({ offset: z.int().nonnegative(), text: z.string().max(LOG_CHUNK) });
+const LogChunk = z.object({
+  offset: z
+    .int()
+    .min(0)
+    .lt(2 ** 30),
+  text: z.string().max(LOG_CHUNK),
+});
 
 export const endpoints = {
   applyConfig: {
@@ -149,7 +155,8 @@ export const endpoints = {
     path: '/v1/approve',
     role: 'admin',
     summary: "Approve a stranger's issue as it stands, or a change to protected paths",
-    input: Issues,
+    /** With `revision`, it is refused if the issue no longer has that one. */
+    input: Issues.extend({ revision: z.string().max(100).optional() }),
     output: Acted,
   },
   runners: {

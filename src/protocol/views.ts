@@ -24,6 +24,8 @@ export const IssueView = z.object({
   /** Why it has its place in the order. */
   rank: z.string(),
   needsApproval: z.boolean(),
+  /** Names what an approval would cover now: the issue's text, or a kept commit. */
+  revision: z.string(),
   pr: z.int().nullable(),
   prUrl: z.string().nullable(),
   merged: z.boolean(),

@@ -9,7 +9,8 @@ import { become, block, hold, queue, settle } from './moves.ts';
 import { release, reserve } from './reservations.ts';
 import { advance, firstStage, moveHead, showGates } from './stages.ts';
 import { blockedBy } from './standing.ts';
-import { branchName, dollars, timestamp } from './wording.ts';
+import { dollars } from '../protocol/display.ts';
+import { branchName, timestamp } from './wording.ts';
 
 export const MOST_JOBS = 30;
 /** A blocker in another repository closes without a trace in this one. */

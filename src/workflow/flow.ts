@@ -66,7 +66,8 @@ export const Flow = z.object({
   /** A person asked for it by name, so its pull request is seen through whatever its lane. */
   named: z.boolean().default(false),
   needsApproval: z.boolean().default(false),
-  approval: maybe(z.object({ digest: z.string(), at: z.number() })),
+  /** `proven` once dispatch has seen that this text was on the forge at that time. */
+  approval: maybe(z.object({ digest: z.string(), at: z.number(), proven: z.boolean() })),
   /** The newest comment that has been acted on. */
   heard: count,
   retried: z.boolean().default(false),

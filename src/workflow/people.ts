@@ -68,6 +68,6 @@ export function approve(step: Step, { comment }: EventOf<'approve'>): void {
   }
   // Dispatch weighs approving comments itself, against the text as it stood when they were made.
   if (comment || flow.settled || (!flow.needsApproval && flow.state !== 'queued')) return;
-  Object.assign(flow, { approval: { digest: facts.digest, at: now }, needsApproval: false });
+  Object.assign(flow, { approval: { digest: facts.digest, at: now, proven: false }, needsApproval: false });
   if (flow.state === 'surfaced') proceed(step);
 }

@@ -1,5 +1,6 @@
 // Everything that Sluice says on the forge.
 import type { Finding } from '../protocol/answers.ts';
+import { dollars } from '../protocol/display.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import { RESERVATION_MARKER } from '../protocol/reservation.ts';
 import type { Answered } from '../protocol/result.ts';
@@ -15,7 +16,6 @@ const paragraphs = (...parts: (string | false | null | undefined)[]): string => 
 const line = (text: string): string => inert(oneLine(text));
 
 export const short = (sha: string): string => sha.slice(0, 10);
-export const dollars = (usd: number): string => `$${usd.toFixed(2)}`;
 export const timestamp = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
 
 export function branchName(number: number, title: string, generation: number): string {

@@ -124,3 +124,21 @@ test('a token goes only to its own host', async () => {
   await expect(rig.configure({ repos: [away] }, { config: { hosts } })).rejects.toThrow(/There is no token/);
   expect(rig.forgeCalls).toEqual([]);
 });
+
+test('an approval is refused for a revision that is gone, and lapses if the text is put back after it', async () => {
+  const { rig, repo, ran } = await strangersIssue();
+  const { revision } = await rig.issue(1);
+  repo.change(1, { body: 'Harmful.' });
+  await rig.refresh();
+  await expect(rig.admin('approve', { issues: ['1'], revision })).rejects.toMatchObject({ code: 'conflict' });
+
+  // The ledger has the harmful text while the maintainer reads a harmless one.
+  await rig.admin('stop', { name: 'core' });
+  repo.change(1, { body: 'Harmless.' });
+  await rig.admin('approve', { issues: ['1'] });
+  rig.now += 5000;
+  repo.change(1, { body: 'Harmful.' });
+  await rig.admin('resume', { name: 'core' });
+  await rig.work();
+  expect([ran(), await rig.issue(1)]).toMatchObject([[], NEEDS_APPROVAL]);
+});

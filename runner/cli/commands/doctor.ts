@@ -6,7 +6,8 @@ import type { Finding } from '../../doctor/finding.ts';
 import { EXIT } from '../../failure.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, type Screen, type Style } from '../terminal/output.ts';
-import { inert, inertLine } from '../terminal/text.ts';
+import { printable } from '../../../src/protocol/display.ts';
+import { inertLine } from '../terminal/text.ts';
 
 const STYLE: Record<Finding['result'], Style> = { ok: 'green', warning: 'yellow', failed: 'red' };
 const MARGIN = 'warning  '.length;
@@ -37,6 +38,6 @@ export function define(command: Command): void {
 
 /** Never cut: the fix is at the end. */
 function findingText({ check, result, detail }: Finding, { paint }: Screen): string {
-  const text = inert(detail).replaceAll('\n', `\n${' '.repeat(MARGIN)}`);
+  const text = printable(detail).replaceAll('\n', `\n${' '.repeat(MARGIN)}`);
   return `${paint(STYLE[result], result.padEnd(MARGIN))}${paint('bold', inertLine(check))}: ${text}`;
 }

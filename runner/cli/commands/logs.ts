@@ -10,7 +10,7 @@ import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
 import { logPieces } from '../paging.ts';
 import { present, say, write } from '../terminal/output.ts';
 import { jobHeading } from '../terminal/story.ts';
-import { inert } from '../terminal/text.ts';
+import { printable } from '../../../src/protocol/display.ts';
 import { withWorker } from '../worker.ts';
 
 const LogsFlags = z.object({
@@ -34,7 +34,7 @@ export function define(command: Command): void {
         for await (const [job, text] of logsOf(client, issue, { ...flags, follow: flags.follow && !passive })) {
           if (!options.json && !jobs.has(job.id)) say(jobHeading(job));
           jobs.set(job.id, { ...job, text: options.json ? (jobs.get(job.id)?.text ?? '') + text : '' });
-          if (!options.json) await write(inert(text));
+          if (!options.json) await write(printable(text));
         }
       } catch (error) {
         if (!(flags.follow && attached && error instanceof Unreachable)) throw error;

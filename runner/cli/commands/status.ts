@@ -5,7 +5,8 @@ import { Lane } from '../../../src/protocol/vocabulary.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, type Screen } from '../terminal/output.ts';
 import { type Column, paragraphs, table } from '../terminal/table.ts';
-import { grouped, inertLine, localTime } from '../terminal/text.ts';
+import { grouped } from '../../../src/protocol/display.ts';
+import { inertLine, localTime } from '../terminal/text.ts';
 import { obstacles, runningTable, spendToday, stateTally, tally } from '../terminal/views.ts';
 import { withWorker } from '../worker.ts';
 

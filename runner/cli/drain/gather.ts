@@ -5,7 +5,7 @@ import { IssueState } from '../../../src/protocol/vocabulary.ts';
 import type { Client } from '../../client.ts';
 import { Failure } from '../../failure.ts';
 import { allIssues } from '../paging.ts';
-import { issueName } from '../terminal/text.ts';
+import { issueName } from '../../../src/protocol/display.ts';
 import { type Report, reportOf } from './decisions.ts';
 import type { Plan } from './plan.ts';
 

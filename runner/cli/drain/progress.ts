@@ -3,7 +3,8 @@ import { spoken } from '../../../src/protocol/duration.ts';
 import type { EventView, ScopeView } from '../../../src/protocol/views.ts';
 import { type Screen, screenOf } from '../terminal/output.ts';
 import { fit, STATE_STYLE } from '../terminal/table.ts';
-import { inert, inertLine, issueName, localTime } from '../terminal/text.ts';
+import { issueName, printable } from '../../../src/protocol/display.ts';
+import { inertLine, localTime } from '../terminal/text.ts';
 import { runningTable, spendToday, stateTally, withPull } from '../terminal/views.ts';
 
 const MOST_JOBS = 12;
@@ -16,7 +17,7 @@ export class Progress {
   readonly #said = new Set<string>();
   #panel = '';
 
-  readonly say = (text: string): void => this.#print(inert(text));
+  readonly say = (text: string): void => this.#print(printable(text));
 
   sayOnce(text: string): void {
     if (!this.#said.has(text)) this.say(text);

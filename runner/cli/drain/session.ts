@@ -11,7 +11,7 @@ import type { Options } from '../command.ts';
 import { withEmbedded, withLedgerCopy } from '../embedded.ts';
 import { dashboardLine, hasLedger } from '../ledger.ts';
 import { present } from '../terminal/output.ts';
-import { dollars, grouped, issueName } from '../terminal/text.ts';
+import { dollars, grouped, issueName } from '../../../src/protocol/display.ts';
 import { exitCodeOf } from './decisions.ts';
 import { gatherPreview, gatherReport, requireOpenIssues } from './gather.ts';
 import type { Plan } from './plan.ts';

@@ -1,6 +1,7 @@
 // Results go to stdout, and everything else to stderr.
 import { styleText } from 'node:util';
-import { inert, inertJson } from './text.ts';
+import { printable } from '../../../src/protocol/display.ts';
+import { inertJson } from './text.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 
@@ -40,5 +41,5 @@ export function present(
 }
 
 export function say(text: string): void {
-  process.stderr.write(`${inert(text)}\n`);
+  process.stderr.write(`${printable(text)}\n`);
 }

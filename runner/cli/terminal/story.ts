@@ -2,7 +2,8 @@ import { spoken } from '../../../src/protocol/duration.ts';
 import type { EventView, GateView, JobView, Story } from '../../../src/protocol/views.ts';
 import type { Screen } from './output.ts';
 import { type Column, paragraphs, STATE_STYLE, table } from './table.ts';
-import { dollars, grouped, inertLine, issueName, localTime } from './text.ts';
+import { dollars, grouped, issueName } from '../../../src/protocol/display.ts';
+import { inertLine, localTime } from './text.ts';
 
 const short = (sha: string): string => sha.slice(0, 7);
 

@@ -4,7 +4,7 @@ import type { EventView, IssueView, JobView, ScopeView } from '../../../src/prot
 import { IssueState } from '../../../src/protocol/vocabulary.ts';
 import type { Screen } from './output.ts';
 import { type Column, STATE_STYLE, table } from './table.ts';
-import { dollars, grouped, issueName } from './text.ts';
+import { dollars, grouped, issueName } from '../../../src/protocol/display.ts';
 
 export const ISSUE_COLUMNS = {
   name: { title: 'ISSUE', cell: issueName },

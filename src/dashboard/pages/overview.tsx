@@ -2,7 +2,8 @@ import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/js
 import { spoken } from '../../protocol/duration.ts';
 import type { JobView } from '../../protocol/views.ts';
 import { PARKED } from '../../protocol/vocabulary.ts';
-import { dollars, grouped, href, issueName, sum } from '../format.ts';
+import { dollars, grouped, issueName } from '../../protocol/display.ts';
+import { href, sum } from '../format.ts';
 import { type Count, type Morning, readMorning } from '../morning.ts';
 import { Ago, Badge, Card, Empty, Meter } from '../parts/basics.tsx';
 import { Burndown, Spend } from '../parts/charts.tsx';

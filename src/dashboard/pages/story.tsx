@@ -1,6 +1,7 @@
 import type { FC } from 'hono/jsx';
 import type { IssueView, Story } from '../../protocol/views.ts';
-import { dollars, href, issueName, shortSha } from '../format.ts';
+import { dollars, issueName } from '../../protocol/display.ts';
+import { href, shortSha } from '../format.ts';
 import { readScopes } from '../morning.ts';
 import { read } from '../operations.ts';
 import { Ago, Card, Facts, Outside } from '../parts/basics.tsx';

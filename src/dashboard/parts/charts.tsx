@@ -1,6 +1,7 @@
 // Charts in percentages, so that they fit any width while their text keeps its size.
 import type { FC } from 'hono/jsx';
-import { compact, dollars, grouped, shortDay, sum } from '../format.ts';
+import { dollars, grouped } from '../../protocol/display.ts';
+import { compact, shortDay, sum } from '../format.ts';
 import { axisTop, type Day } from '../series.ts';
 import { Card } from './basics.tsx';
 

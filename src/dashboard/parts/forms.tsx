@@ -2,7 +2,7 @@
 import { type FC, type PropsWithChildren, useContext } from 'hono/jsx';
 import type { IssueView } from '../../protocol/views.ts';
 import type { ActionName } from '../actions.ts';
-import { issueName } from '../format.ts';
+import { issueName } from '../../protocol/display.ts';
 import { Outside } from './basics.tsx';
 import { plainReason } from './issue.tsx';
 import { Here } from './layout.tsx';
@@ -75,6 +75,7 @@ export const Retry: FC<{ issue: IssueView }> = ({ issue }) => (
 
 export const Approve: FC<{ issue: IssueView }> = ({ issue }) => (
   <Dialog action="approve" issue={issue}>
+    <input type="hidden" name="revision" value={issue.revision} />
     {issue.state === 'surfaced' ? (
       <p>
         An agent with tools will act on this issue's text as it stands. <Outside url={issue.url}>Read it first</Outside>

@@ -2,7 +2,8 @@
 import type { Child, FC, PropsWithChildren } from 'hono/jsx';
 import type { IssueView, JobView } from '../../protocol/views.ts';
 import type { IssueState } from '../../protocol/vocabulary.ts';
-import { awaitsReview, issueName } from '../format.ts';
+import { issueName } from '../../protocol/display.ts';
+import { awaitsReview } from '../format.ts';
 import { Badge, Outside, type Tone } from './basics.tsx';
 
 export const STATE_TONES: Record<IssueState, Tone> = {

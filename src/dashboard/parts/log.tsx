@@ -3,7 +3,8 @@ import type { FC } from 'hono/jsx';
 import type { Invocation } from '../../drain/invocation.ts';
 import { tail } from '../../protocol/text.ts';
 import type { JobView } from '../../protocol/views.ts';
-import { href, inert, issueName } from '../format.ts';
+import { issueName, printable } from '../../protocol/display.ts';
+import { href } from '../format.ts';
 import { call } from '../operations.ts';
 import { Card } from './basics.tsx';
 
@@ -30,7 +31,7 @@ export async function readLog(run: Invocation, job: JobView, after = ''): Promis
     text += piece.text;
     from = piece.next;
   }
-  return { job, text: inert(tail(text, MOST_SHOWN)), after: `${job.id}.${from}`, behind };
+  return { job, text: printable(tail(text, MOST_SHOWN)), after: `${job.id}.${from}`, behind };
 }
 
 export const Log: FC<Excerpt> = ({ job, text, after, behind }) => (

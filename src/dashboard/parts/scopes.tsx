@@ -1,7 +1,8 @@
 import type { FC } from 'hono/jsx';
 import { counted } from '../../protocol/text.ts';
 import type { Problem, ScopeView } from '../../protocol/views.ts';
-import { compact, dollars, grouped, href } from '../format.ts';
+import { dollars, grouped } from '../../protocol/display.ts';
+import { compact, href } from '../format.ts';
 import { Badge, Card, Meter, type Tone } from './basics.tsx';
 import { ScopeButton } from './forms.tsx';
 

@@ -5,7 +5,8 @@ import { CSV_HEADER, csvRows } from '../../../runner/cli/audit-csv.ts';
 import { eventLine } from '../../../runner/cli/drain/progress.ts';
 import { storyLines } from '../../../runner/cli/terminal/story.ts';
 import { table } from '../../../runner/cli/terminal/table.ts';
-import { inert, inertJson } from '../../../runner/cli/terminal/text.ts';
+import { printable } from '../../../src/protocol/display.ts';
+import { inertJson } from '../../../runner/cli/terminal/text.ts';
 import { ISSUE_COLUMNS } from '../../../runner/cli/terminal/views.ts';
 import { eventView, issueView, plainScreen } from './views.ts';
 
@@ -17,7 +18,7 @@ const awkward = fc.string({
 const steers = (text: string) => CODES.some((code) => text.includes(code[0]));
 
 test('escape codes go, and the words stay', () => {
-  expect(inert('\x1b[31mred\x1b[0m\r\n\t👩‍💻 \u202eשלום\x1b]0;title\x07')).toBe('red\n\t👩‍💻 שלום');
+  expect(printable('\x1b[31mred\x1b[0m\r\n\t👩‍💻 \u202eשלום\x1b]0;title\x07')).toBe('red\n\t👩‍💻 שלום');
 });
 
 test('no title or reason steers the terminal', async () => {

@@ -38,6 +38,7 @@ export const issueView = (changes = {}): IssueView => ({
   reason: 'Because.',
   rank: '',
   needsApproval: false,
+  revision: '',
   pr: null,
   prUrl: null,
   merged: false,
