@@ -4,7 +4,7 @@ import { applyD1Migrations, reset } from 'cloudflare:test';
 import { env } from 'cloudflare:workers';
 import { expect, test } from 'vitest';
 import { STRANGER } from '../simulation/forge.ts';
-import { newRig, Rig } from '../simulation/rig.ts';
+import { newRig, Rig, watchLog } from '../simulation/rig.ts';
 import { seeded } from '../simulation/random.ts';
 import { outcome, REJECTION, usual } from '../simulation/runner.ts';
 
@@ -65,6 +65,7 @@ test.for(SAMPLES)('a ledger of version $version opens whole', async ({ version, 
   await applyD1Migrations(env.DB, env.MIGRATIONS);
 
   const rig = new Rig(seeded(1));
+  watchLog();
   const stories = [];
   for (const number of STATES.keys()) stories.push(await rig.admin('story', { issue: String(number + 1) }));
   expect(stories.map(({ issue }) => issue.state)).toEqual(STATES);
