@@ -69,7 +69,8 @@ function cause(issue: z.core.$ZodRawIssue): string | undefined {
       return `expected ${KINDS[issue.expected] ?? issue.expected}, not ${shown(issue.input)}`;
     case 'invalid_value': {
       const names = issue.values.map(String);
-      return `${shown(issue.input)} is not one of ${names.join(', ')}.${suggestion(String(issue.input), names)}`;
+      const near = typeof issue.input === 'string' ? suggestion(issue.input, names) : '';
+      return `${shown(issue.input)} is not one of ${names.join(', ')}.${near}`;
     }
     case 'too_small':
       if (typeof issue.input !== 'number') return 'must not be empty';

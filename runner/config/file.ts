@@ -49,7 +49,8 @@ export function parseConfigFile(path: string, bytes: Uint8Array): ConfigFile {
 
 function parseToml(path: string, bytes: Uint8Array): Record<string, unknown> {
   try {
-    return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    // A carriage return in a command of several lines would reach the shell as part of a word.
+    return parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n'));
   } catch (error) {
     if (!(error instanceof TomlError)) throw new Failure(`${path} is not UTF-8 text. Save it as UTF-8.`, EXIT.usage);
     throw new Failure(`${path}:${error.line}:${error.column}: ${error.message.trimEnd()}`, EXIT.usage);

@@ -20,6 +20,7 @@ test.for([
   ['[scopes.a]\ntrusted_owners = []', 'It belongs at the top of the file'],
   ['[scopes.a]\nstages.reveiw.model = "m"', 'scopes.a.stages.reveiw: unknown key. Did you mean "review"?'],
   ['[scopes.a]\nworkflow = "Gated"', 'scopes.a.workflow: "Gated" is not one of single, gated. Did you mean "gated"?'],
+  ['[scopes.a]\nharness.qa = "codex"', 'scopes.a.harness: {"qa":"codex"} is not one of claude,'],
   ['[scopes.a]\nrepos = "a/b"', 'scopes.a.repos: expected a list, such as ["a", "b"], not "a/b"'],
   ['[scopes.a]\nrepos = []', 'scopes.a.repos: must not be empty'],
   ['[scopes.a]\nrepos = ["api"]', 'scopes.a.repos: "api" is not a repository'],
@@ -50,4 +51,10 @@ test('the size limit is exact', () => {
 
 test('a named file must exist', async () => {
   await expect(readConfigFile('absent.toml')).rejects.toEqual(usage('Cannot read absent.toml'));
+});
+
+test('a command of several lines is the same with Windows line ends', () => {
+  const toml = '[scopes.core]\r\nverify = """\r\nnpm test\r\nnpm run lint"""\r\n';
+  const { settings } = parseConfigFile('sluice.toml', Buffer.from(toml));
+  expect(settings.scopes.core.verify).toBe('npm test\nnpm run lint');
 });
