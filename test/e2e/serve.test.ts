@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { fixes } from '../support/agents.ts';
 import type { TestForge } from '../support/forge.ts';
@@ -55,4 +57,19 @@ test('serve and two runners drain on a tick and on a kick, each issue once', asy
   expect(await runners[0]!.ended).toMatchObject({ code: 1, stderr: expect.stringContaining('revoked') });
   expect((await runners[1]!.signal('SIGINT')).code).toBe(0);
   expect((await serving.signal('SIGINT')).code).toBe(0);
+});
+
+test('serve starts with nothing named, takes its scopes from apply, and keeps them', async () => {
+  const repo = await backlog(forge, 0);
+  const { user } = await scene(forge, fixes);
+  expect((await user.sluice(['serve', '--port', '0', '--workflow', 'gated'])).code).toBe(2);
+
+  const empty = user.start(['serve', '--port', '0']);
+  await empty.sees(/Serving no scope yet/);
+  const elsewhere = join(user.home, 'sluice.toml');
+  writeFileSync(elsewhere, `[scopes.core]\nrepos = ["${repo.url}"]\n`);
+  expect((await user.sluice(['apply', '--config', elsewhere])).code).toBe(0);
+  await empty.signal('SIGINT');
+
+  await user.start(['serve', '--port', '0']).sees(/Serving core/);
 });

@@ -1,9 +1,10 @@
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import * as z from 'zod';
+import type { Config } from '../../../src/protocol/settings.ts';
 import { tokensFor, workerSecretsIn } from '../../config/credentials.ts';
 import { addFlags, parseFlags } from '../../config/flags.ts';
-import { addConfigFlags, everyScope, readSources, resolveConfig } from '../../config/resolve.ts';
+import { addConfigFlags, everyScope, readSources, resolveConfig, type Sources } from '../../config/resolve.ts';
 import { stateDirOf } from '../../config/state-dir.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { dashboardLine } from '../ledger.ts';
@@ -16,6 +17,9 @@ const ServeFlags = z.object({
 });
 
 export function define(command: Command): void {
+  command.description(
+    `${command.summary()}. With no sluice.toml, flags or git origin, it keeps the scopes that were last applied.`,
+  );
   addFlags(command, ServeFlags);
   addConfigFlags(command);
   examples(command, {
@@ -27,20 +31,22 @@ export function define(command: Command): void {
 
 async function serve(options: Options): Promise<void> {
   const { host, port } = parseFlags(ServeFlags, options);
-  const sources = await readSources(options);
-  const config = resolveConfig(sources, everyScope(sources));
+  const config = configOf(await readSources(options));
   const secrets = { ...(await tokensFor(config, process.env)), ...workerSecretsIn(process.env) };
 
   const stateDir = stateDirOf(options.stateDir);
   const { withEmbedded } = await import('../embedded.ts');
   await withEmbedded({ stateDir, secrets, host, port }, async (client, url) => {
     const signalled = new Promise((resolve) => onSignals(resolve));
-    const { scopes } = await client('applyConfig', { config });
-    for (const { name } of (await client('status', {})).scopes.filter(({ stopped }) => stopped)) {
+    if (Object.keys(config.scopes).length > 0) await client('applyConfig', { config });
+    else say('No repository is named here, so the Worker keeps any scopes that it has. To set them: sluice apply');
+    const status = await client('status', {});
+    const scopes = status.scopes.map(({ name }) => name);
+    for (const { name } of status.scopes.filter(({ stopped }) => stopped)) {
       say(`Scope ${name} was stopped earlier. To start it again: sluice resume ${name}`);
     }
     await present(options, { url, scopes }, () => [
-      `Serving ${scopes.join(', ')} at ${url}`,
+      `Serving ${scopes.join(', ') || 'no scope yet'} at ${url}`,
       dashboardLine(url, stateDir),
       '',
       'To enrol a runner, make a token here, then start the runner where the agents should work:',
@@ -49,6 +55,14 @@ async function serve(options: Options): Promise<void> {
     ]);
     await signalled;
   });
+}
+
+/** With nothing named it has no scopes, and `sluice apply` can bring them. A setting that would be lost is refused. */
+function configOf(sources: Sources): Config {
+  const { file, flags, origin } = sources;
+  const { runner: _runner, ...written } = file.settings;
+  const isBare = !origin && Object.keys({ ...written, ...flags.shared, ...flags.scope }).length === 0;
+  return resolveConfig(sources, isBare ? [] : everyScope(sources));
 }
 
 /** A server that listens on every address is reached from elsewhere by this machine's name. */
