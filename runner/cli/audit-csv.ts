@@ -26,8 +26,27 @@ const COLUMNS: Record<string, (event: EventView) => string | number | null> = {
 
 export const CSV_HEADER = `${Object.keys(COLUMNS).join('|')}\n`;
 
+/** By the id of a stage's exit. */
+export type LaterPulls = Map<number, Pick<EventView, 'pr' | 'prUrl'>>;
+
+/** A pull request opens just after the stage that made its change, so only a later event names it. */
+export async function laterPulls(pages: AsyncIterable<EventView[]>): Promise<LaterPulls> {
+  const found: LaterPulls = new Map();
+  const lastExits = new Map<number, number>();
+  for await (const events of pages) {
+    for (const { id, issueId, kind, decision, pr, prUrl } of events) {
+      const exit = lastExits.get(issueId);
+      if (exit !== undefined && pr !== null) found.set(exit, { pr, prUrl });
+      if (pr !== null || kind === 'retry') lastExits.delete(issueId);
+      else if (decision !== null) lastExits.set(issueId, id);
+    }
+  }
+  return found;
+}
+
 /** One line for each event. No cell can add a line or a column, or be taken for a formula. */
-export function csvRows(events: EventView[]): string {
-  const rows = events.map((event) => Object.values(COLUMNS).map((cell) => cell(event)));
+export function csvRows(events: EventView[], pulls?: LaterPulls): string {
+  const filled = events.map((event) => ({ ...event, ...pulls?.get(event.id) }));
+  const rows = filled.map((event) => Object.values(COLUMNS).map((cell) => cell(event)));
   return stringify(rows, { delimiter: '|', escape_formulas: true, cast: { string: inertLine } });
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { EventView } from '../../../src/protocol/views.ts';
 import { addFlags, parseFlags } from '../../config/flags.ts';
 import { EXIT, Failure } from '../../failure.ts';
-import { CSV_HEADER, csvRows } from '../audit-csv.ts';
+import { CSV_HEADER, csvRows, laterPulls, type LaterPulls } from '../audit-csv.ts';
 import { examples, optionsOf } from '../command.ts';
 import { eventPages } from '../paging.ts';
 import { write } from '../terminal/output.ts';
@@ -20,13 +20,13 @@ const ExportFlags = z.object({
 
 interface Format {
   head: string;
-  page: (events: EventView[], isFirst: boolean) => string;
+  page: (events: EventView[], isFirst: boolean, pulls?: LaterPulls) => string;
   foot: string;
 }
 
 // Written page by page, so that a log of any length takes little memory.
 const FORMATS = {
-  csv: { head: CSV_HEADER, page: csvRows, foot: '' },
+  csv: { head: CSV_HEADER, page: (events, _isFirst, pulls) => csvRows(events, pulls), foot: '' },
   jsonl: { head: '', page: (events) => events.map((event) => `${inertJson(event)}\n`).join(''), foot: '' },
   json: {
     head: '{"events":[',
@@ -50,9 +50,10 @@ export function define(command: Command): void {
     return withWorker(options, async ({ client }) => {
       // A mistyped scope must be an error, not an empty log.
       if (scope !== undefined) await client('status', { scope });
+      const pulls = format === 'csv' ? await laterPulls(eventPages(client, { scope })) : undefined;
       let isFirst = true;
       for await (const events of eventPages(client, { scope, exits: !all })) {
-        await write((isFirst ? head : '') + page(events, isFirst));
+        await write((isFirst ? head : '') + page(events, isFirst, pulls));
         isFirst = false;
       }
       await write((isFirst ? head : '') + foot);

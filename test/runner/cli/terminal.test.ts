@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { CSV_HEADER, csvRows } from '../../../runner/cli/audit-csv.ts';
+import { CSV_HEADER, csvRows, laterPulls } from '../../../runner/cli/audit-csv.ts';
 import { eventLine } from '../../../runner/cli/drain/progress.ts';
 import { storyLines } from '../../../runner/cli/terminal/story.ts';
 import { table } from '../../../runner/cli/terminal/table.ts';
@@ -65,4 +65,18 @@ test('the CSV has 15 columns, and a title is one inert cell', () => {
     'date|run_id|issue|issue_title|issue_url|stage|decision|reasoning|subagent_type|model|prompt_template|pr_number|pr_url|ci_status|duration_s\n' +
       '1970-01-01T00:00:00.000Z|run|acme/api#7|"\'=SUM(1)|""x"" end"|https://github.com/acme/api/issues/7|work|done|Because.|claude||work|8|https://github.com/acme/api/pull/8||61\n',
   );
+});
+
+test('the CSV names a pull request on the exit that led to it, and on no other', async () => {
+  const exit = (id, issueId) => eventView({ id, issueId, pr: null, prUrl: null });
+  const [failed, done, other, parked] = [exit(1, 1), exit(2, 1), exit(3, 2), exit(5, 3)];
+  const opened = (id, issueId) => eventView({ id, issueId, decision: null, pr: 8 });
+  async function* pages() {
+    yield [failed, done, other];
+    yield [opened(4, 1), parked, { ...exit(6, 3), kind: 'retry', decision: null }, opened(7, 3)];
+  }
+  const rows = csvRows([failed, done, other, parked], await laterPulls(pages()))
+    .trimEnd()
+    .split('\n');
+  expect(rows.map((row) => row.split('|')[11])).toEqual(['', '8', '', '']);
 });
