@@ -75,9 +75,15 @@ export function summaryLines(closing: Closing, screen: Screen): string[] {
   });
   const headline = ending === 'drained' && workLeft(report, ending).length === 0 ? 'Drained' : HEADLINE[ending];
   const counts = tally(SECTIONS.map(([state]) => [state, report[state].length])) || 'nothing done';
-  const totals = screen.paint('bold', `${headline}: ${counts}. Spent ${spendToday(view)}.`);
+  const totals = screen.paint('bold', `${headline}: ${counts}. Spent ${spent(view)}.`);
   return paragraphs(...sections, [totals, ...advice(closing).map(inertLine)]);
 }
+
+/** Some harnesses report no cost, and their work was not free. */
+const spent = (view: ScopeView): string =>
+  view.today.usd === 0 && view.today.tokens > 0
+    ? `${grouped(view.today.tokens)} tokens today; no cost was reported`
+    : spendToday(view);
 
 /** Why nothing more was done, and the next command. */
 export function advice({ report, ending, view, began, sawWork, named }: Closing): string[] {

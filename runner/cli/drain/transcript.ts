@@ -1,3 +1,4 @@
+import { issueName } from '../../../src/protocol/display.ts';
 import type { EventView, JobView } from '../../../src/protocol/views.ts';
 import type { Client } from '../../client.ts';
 import { logPieces } from '../paging.ts';
@@ -31,9 +32,13 @@ export class Transcript {
   }
 
   async catchUp(jobs: JobView[]): Promise<void> {
-    for (const { id, number, stage } of jobs.filter((job) => !this.#places.has(job.id))) {
-      const prefix = `  ${number === null ? '' : `#${number} `}${stage} | `;
-      this.#places.set(id, { prefix, next: 0, unfinished: '', ended: false });
+    for (const job of jobs.filter(({ id }) => !this.#places.has(id))) {
+      this.#places.set(job.id, {
+        prefix: `  ${issueName(job)} ${job.stage} | `,
+        next: 0,
+        unfinished: '',
+        ended: false,
+      });
     }
     for (const [job, place] of this.#places) if (!place.ended) await this.#read(job, place);
   }

@@ -96,6 +96,13 @@ describe('the summary', () => {
     return summaryLines(closing, plainScreen());
   };
 
+  test('does not call work free whose cost is unknown', () => {
+    const today = { usd: 0, tokens: 1200, budgetUsd: 100, tokenBudget: 5000 };
+    expect(summary([], { today }, true)).toEqual([
+      'Drained: nothing done. Spent 1,200 tokens today; no cost was reported.',
+    ]);
+  });
+
   test('lists what landed and what needs a person', () => {
     const done = { state: 'done', prUrl: 'https://github.com/acme/api/pull/9' };
     expect(summary([done, { state: 'blocked', number: 8, reason: 'Which API?' }], {}, true)).toEqual([

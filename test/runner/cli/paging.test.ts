@@ -26,11 +26,11 @@ test('a log is shown once, in whole lines, however it is cut', async () => {
     async (_name, { from }) => ({ text: log.text.slice(from), next: log.text.length, ended: log.ended }),
     (line) => lines.push(line),
   );
-  const job = { id: 1, number: 7, stage: 'work' };
+  const job = { id: 1, repo: 'acme/api', number: 7, stage: 'work' };
   await transcript.catchUp([job]);
-  expect(lines).toEqual(['  #7 work | one']);
+  expect(lines).toEqual(['  acme/api#7 work | one']);
   Object.assign(log, { text: 'one\ntwo\nend', ended: true });
   await transcript.catchUp([]);
   await transcript.catchUp([job]);
-  expect(lines).toEqual(['  #7 work | one', '  #7 work | two', '  #7 work | end']);
+  expect(lines).toEqual(['  acme/api#7 work | one', '  acme/api#7 work | two', '  acme/api#7 work | end']);
 });
