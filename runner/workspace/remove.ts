@@ -1,22 +1,12 @@
-import { chmod, lstat, readdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { execFile } from 'node:child_process';
+import { lstatSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { promisify } from 'node:util';
 
-async function unlock(path: string): Promise<void> {
-  if (!(await lstat(path)).isDirectory()) return;
-  await chmod(path, 0o700);
-  for (const entry of await readdir(path, { withFileTypes: true })) {
-    if (entry.isDirectory()) await unlock(join(path, entry.name));
-  }
-}
+/** Go's module cache is read-only, for one. Node's own `rm` would fail on it with deletions still under way. */
+const REMOVE = 'rm -rf "$0" 2>/dev/null || { [ -L "$0" ] || chmod -R u+rwX "$0"; rm -rf "$0"; }';
 
 /** Removes a folder that an agent has had, read-only parts included, and follows no link. Close its sandbox first. */
 export async function removeFolder(path: string): Promise<void> {
-  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 2 });
-  try {
-    await remove();
-  } catch {
-    // Walking the tree twice is slow, so only those who need it pay: Go's module cache is read-only, for one.
-    await unlock(path);
-    await remove();
-  }
+  if (lstatSync(path, { throwIfNoEntry: false })) await promisify(execFile)('/bin/sh', ['-c', REMOVE, resolve(path)]);
 }
