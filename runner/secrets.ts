@@ -1,8 +1,8 @@
 import { harnessSecrets } from './harness/provision.ts';
 import type { RunnerSettings } from './settings.ts';
 
-/** `NODE_ENV=production` is passed in the same way as a token, and must not make that word unpublishable. */
-const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|AUTH|CREDENTIAL/i;
+/** `NODE_ENV` or `GIT_AUTHOR_NAME` is passed in the same way as a token, and its value must stay publishable. */
+const SECRET_NAME = /TOKEN|SECRET|KEY|PASS|AUTH(?!OR(?!I))|CREDENTIAL/i;
 /** Nor must a test database's `PGPASSWORD=postgres`. */
 const PLAIN_WORD = /^[a-z]{0,11}$/i;
 const PASSWORD_IN_ADDRESS = /(?<=:\/\/[^\s/:@]*:)[^\s/]+(?=@)/g;

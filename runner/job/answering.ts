@@ -9,6 +9,10 @@ import { Bench, foldersIn, type Job } from './bench.ts';
 import { cacheOf, type Prepared } from './prepare.ts';
 import { crashed, INTERRUPTED, resultOf, type StageWork } from './results.ts';
 
+type Evidence = Pick<Answered, 'verify' | 'proof' | 'detail'>;
+
+const NO_EVIDENCE: Evidence = { verify: 'none', proof: null, detail: null };
+
 export function answerStage(job: Job, { bench, checkout }: Prepared): StageWork {
   const stage = job.order.spec.stage as keyof typeof ANSWERS;
   return {
@@ -31,34 +35,36 @@ export function answerStage(job: Job, { bench, checkout }: Prepared): StageWork 
 }
 
 /** Runs `verify` and QA's proof in a new sandbox and clone, where nothing that the QA agent did can count. */
-async function examine(
-  job: Job,
-  checkout: Checkout,
-  { proof }: QaVerdict,
-): Promise<Pick<Answered, 'verify' | 'proof' | 'detail'>> {
+async function examine(job: Job, checkout: Checkout, { proof }: QaVerdict): Promise<Evidence> {
   const workspace = join(job.order.workspace, 'proof');
   const folders = foldersIn(workspace);
   const pristine = { ...checkout, folder: folders.repo };
-  const evidence: Pick<Answered, 'verify' | 'proof' | 'detail'> = { verify: 'none', proof: null, detail: null };
-  if (!proof && !(job.order.spec.verify ?? job.files?.config.verify)) return evidence;
+  if (!proof && !(job.order.spec.verify ?? job.files?.config.verify)) return NO_EVIDENCE;
 
   await Promise.all([clone(pristine), cacheOf(job.order).restore(folders.home)]);
   const bench = await Bench.open(job, folders, { hosts: [], programs: [] });
   try {
-    if (bench.verifyCommand) {
-      const setup = await bench.setup();
-      const ran = setup.code === 0 ? await bench.run('verify', bench.verifyCommand) : setup;
-      if (ran.code !== 0)
-        return { ...evidence, verify: 'failed', detail: bench.explain(ran === setup ? 'setup' : 'verify', ran, 3000) };
-      evidence.verify = 'passed';
-    }
-    if (proof)
-      evidence.proof = await prove(pristine, proof.test_files, {
-        setup: () => bench.setup(),
-        run: () => bench.run('proof', proof.command),
-      });
+    const evidence = await gatherEvidence(bench, pristine, proof);
+    if (bench.sandbox.died()) throw new Error('its sandbox died.');
     return evidence;
   } finally {
     await bench.sandbox.close();
   }
+}
+
+async function gatherEvidence(bench: Bench, pristine: Checkout, proof: QaVerdict['proof']): Promise<Evidence> {
+  const evidence = { ...NO_EVIDENCE };
+  if (bench.verifyCommand) {
+    const setup = await bench.setup();
+    const ran = setup.code === 0 ? await bench.run('verify', bench.verifyCommand) : setup;
+    if (ran.code !== 0)
+      return { ...evidence, verify: 'failed', detail: bench.explain(ran === setup ? 'setup' : 'verify', ran, 3000) };
+    evidence.verify = 'passed';
+  }
+  if (proof)
+    evidence.proof = await prove(pristine, proof.test_files, {
+      setup: () => bench.setup(),
+      run: () => bench.run('proof', proof.command),
+    });
+  return evidence;
 }

@@ -9,7 +9,7 @@ import { type Committed, Workspace } from '../workspace/workspace.ts';
 import type { Job } from './bench.ts';
 import { filesOf } from './journal.ts';
 import type { Prepared } from './prepare.ts';
-import { crashed, INTERRUPTED, resultOf, type StageWork } from './results.ts';
+import { crashed, INTERRUPTED, resultOf, SANDBOX_DIED, type StageWork } from './results.ts';
 
 export function changeStage(job: Job, { bench, checkout }: Prepared, { issue }: Brief): StageWork {
   const { order, files } = job;
@@ -30,7 +30,7 @@ export function changeStage(job: Job, { bench, checkout }: Prepared, { issue }: 
     if (!bench.verifyCommand) return null;
     if (lastVerify?.head === head && lastVerify.ran.code === 0) return lastVerify.ran;
     lastVerify = { head, ran: await bench.run('verify', bench.verifyCommand, { signal }) };
-    await workspace.ignoreGenerated();
+    if (!bench.sandbox.died()) await workspace.ignoreGenerated();
     return lastVerify.ran;
   }
 
@@ -76,9 +76,16 @@ export function changeStage(job: Job, { bench, checkout }: Prepared, { issue }: 
       verify: bench.verifyCommand,
       check: () => inTurn(check),
     },
-    conclude(ran) {
+    async conclude(ran) {
       agentEnded.abort();
-      return inTurn(gather, ran).catch((error: unknown) => ({ result: crashed(messageOf(error)), unsaved: true }));
+      try {
+        const product = await inTurn(gather, ran);
+        const { result } = product;
+        const unjudged = bench.sandbox.died() && result.kind === 'answered' && result.verify !== 'passed';
+        return unjudged ? { ...product, result: SANDBOX_DIED } : product;
+      } catch (error) {
+        return { result: crashed(messageOf(error)), unsaved: true };
+      }
     },
   };
 }

@@ -6,11 +6,16 @@ const FILE_LIMIT = 256 * 1024 * 1024;
 /** A redacted log file. Writes block, so that an agent which prints without end waits instead of filling memory. */
 export class LogFile {
   readonly #file: number;
-  readonly #redactor: Redactor;
+  #redactor: Redactor;
   #size = 0;
 
   constructor(path: string, secrets: readonly string[]) {
     this.#file = openSync(path, 'a', 0o600);
+    this.#redactor = new Redactor(secrets);
+  }
+
+  /** Replaces the secrets. Call it between lines. */
+  hide(secrets: readonly string[]): void {
     this.#redactor = new Redactor(secrets);
   }
 

@@ -20,6 +20,7 @@ export const answered = (fields: Omit<z.input<typeof Answered>, 'kind'>): Answer
   Answered.parse({ ...fields, kind: 'answered' });
 
 export const INTERRUPTED = unavailable('interrupted', 'it was stopped before it finished.');
+export const SANDBOX_DIED = crashed("The job's sandbox died.");
 
 /** What the harness's ending means by itself, before any check of the work. */
 export function resultOf(ending: Ending, checkedOut: string | null): JobResult {

@@ -26,8 +26,7 @@ export async function work(
 ): Promise<void> {
   const { folder, spec, source, settings } = order;
   const journal = new Journal(folder, identify(process.pid) ?? { pid: process.pid, started: '' });
-  const secrets = sandboxSecrets(settings);
-  const log = new LogFile(filesOf(folder).output, secrets);
+  const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
   const end = (product: Product): void => journal.note({ phase: 'ended', product });
 
   let job: Job, prepared: Prepared;
@@ -44,6 +43,9 @@ export async function work(
     const grant = await awaitGrant();
     if (!grant) return;
     journal.note({ phase: 'running', started: true, ...(spec.resume && { goal: spec.resume }) });
+    // The wait for a slot can be long, and the user's login may have been renewed in it.
+    const secrets = sandboxSecrets(settings);
+    log.hide(secrets);
 
     const stage = (writesCode(spec.stage) ? changeStage : answerStage)(job, prepared, grant.brief);
     let goal = spec.resume;

@@ -1,7 +1,7 @@
 // The machine's own programs, confined by bubblewrap on Linux and by Seatbelt on macOS.
 import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { delimiter } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Failure } from '../failure.ts';
 import { CERTIFICATES, environment, quote } from './environment.ts';
@@ -16,6 +16,8 @@ import { managerVariables, toolchainPaths } from './toolchains.ts';
 /** Where people and other programs keep private files and sockets. */
 const PRIVATE = ['/home', '/root', '/Users', '/tmp', '/var/tmp', '/run', '/mnt', '/media', '/Volumes'];
 const MAC_DEVICES = ['/dev/null', '/dev/stdout', '/dev/stderr', '/dev/tty', '/dev/dtracehelper'];
+/** The system's proxy settings and its check of certificates, without which Go, pip and Rust programs have no HTTPS. */
+const MAC_SERVICES = ['com.apple.SystemConfiguration.configd', 'com.apple.trustd.agent'];
 
 interface View {
   hidden: string[];
@@ -38,11 +40,14 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
     ],
     writable: [folders.repo, folders.home, folders.tmp],
   };
+  const isMac = process.platform === 'darwin';
+  // Claude Code and zsh ignore TMPDIR there, and Seatbelt cannot give a job a /tmp of its own.
+  const temporary = isMac && { CLAUDE_CODE_TMPDIR: folders.tmp, TMPPREFIX: join(folders.tmp, 'zsh') };
   return {
-    command: await (process.platform === 'darwin' ? seatbelt : bubblewrap)(view, inbox(notes)),
+    command: await (isMac ? seatbelt : bubblewrap)(view, inbox(notes)),
     launchEnv: { PATH: process.env.PATH },
     // A link on the way to a folder of programs may itself be hidden.
-    env: { ...env, PATH: real(searchPath()).join(delimiter) },
+    env: { ...env, ...temporary, PATH: real(searchPath()).join(delimiter) },
     network,
     diagnose: (stderr) => hiddenPaths(stderr, view),
     explain,
@@ -100,6 +105,7 @@ async function seatbelt(view: View, neutral: string): Promise<string[]> {
       ...profile({ ...view, writable: [...view.writable, ...MAC_DEVICES] }),
       allowLocalBinding: true,
       allowUnixSockets: view.writable,
+      allowMachLookup: MAC_SERVICES,
       allowPty: true,
     }),
   );

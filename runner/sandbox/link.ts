@@ -10,6 +10,8 @@ export interface Link {
   pid: number | undefined;
   /** Settles once the supervisor has gone, with the end of what it wrote to stderr. */
   ended: Promise<string>;
+  /** True by the time that its commands are reported as lost. */
+  isGone(): boolean;
   send(order: Order): void;
   /** Feeds a process or a connection inside. */
   input(id: string): Writable;
@@ -62,6 +64,7 @@ export function connect(
         resolve(errors.trim());
       });
     }),
+    isGone: () => gone,
     send,
     input: (id) =>
       new Writable({

@@ -59,6 +59,8 @@ export interface Sandbox {
   /** False for `none`, where a harness must keep its own permission checks on. */
   readonly confines: boolean;
   spawn(command: readonly string[], options?: SpawnOptions): Promise<Confined>;
+  /** Whether it ended without being closed. How its commands ended then says nothing about the work. */
+  died(): boolean;
   /** What was refused so far, each naming the flag that lifts it. */
   denials(): string[];
   /** Ends everything that is still running in it. */

@@ -63,6 +63,7 @@ export async function startSession({ notes, folders }: SandboxOptions, enclosure
 
   return {
     confines: network !== undefined,
+    died: () => link.isGone() && !closing,
     denials: () => [...(network?.denials ?? []), ...denials],
     close,
     async spawn(command, { env: extra = {}, cwd = folders.repo } = {}) {

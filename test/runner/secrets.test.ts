@@ -10,6 +10,8 @@ test.each([
   ['PIP_INDEX_URL', 'https://build:abc-123-def@packages.example:8443/simple', ['abc-123-def']],
   ['PIP_INDEX_URL', 'https://packages.example:8443/@team/simple', []],
   ['NODE_ENV', 'production-2', []],
+  ['GIT_AUTHOR_EMAIL', 'bot@example.com', []],
+  ['PROXY_AUTHORIZATION', 'abc-123-def', ['abc-123-def']],
   ['PGPASSWORD', 'postgres', []],
   ['DATABASE_URL', 'postgres://postgres:postgres@localhost/test', []],
 ])('the secrets in %s=%s', (name, value, secrets) => {

@@ -81,7 +81,7 @@ export async function bench(harness: HarnessName, script?: Script, runner: Parti
       seen.children.push(child);
       return child;
     };
-    const sandbox = { confines: real.confines, spawn, denials: () => real.denials(), close: () => real.close() };
+    const sandbox = { ...real, spawn, close: () => real.close() };
     return use(sandbox).finally(sandbox.close);
   }
 

@@ -119,9 +119,11 @@ describe.each(KINDS)('%s', (kind) => {
 });
 
 test.each(['host', 'container'] as const)('%s: commands end, and say why, if the supervisor dies', async (kind) => {
-  const { sh } = await machine(kind).open();
+  const { sh, sandbox } = await machine(kind).open();
+  expect(sandbox.died()).toBe(false);
   const lost = { signal: 'SIGKILL', stderr: expect.stringContaining('The sandbox has ended.') };
   expect(await sh('kill -KILL $PPID; sleep 600')).toMatchObject(lost);
+  expect(sandbox.died()).toBe(true);
   expect(await sh('true')).toMatchObject(lost);
 });
 
