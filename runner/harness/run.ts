@@ -4,6 +4,7 @@ import { clip, messageOf } from '../../src/protocol/text.ts';
 import { runCommand } from './command/run.ts';
 import type { Ending, HarnessResult, Surroundings, Task } from './harness.ts';
 import { nativeRefused, needsCommand, noGoals, paused, toolsStayOn } from './refusals.ts';
+import { unenforcedLimits } from './unenforced.ts';
 import { Halt, type Run, Watch } from './watch.ts';
 
 export async function runHarness(task: Task, surroundings: Surroundings): Promise<HarnessResult> {
@@ -24,6 +25,8 @@ export async function runHarness(task: Task, surroundings: Surroundings): Promis
 async function dispatch(run: Run): Promise<Ending> {
   const { task, settings, watch } = run;
   watch.signal.throwIfAborted();
+  const caveat = unenforcedLimits(task.harness);
+  if (caveat && task.harness !== 'command') run.log.say(caveat);
   const toolless = task.aim.kind === 'answer' && !task.aim.tools;
   if (toolless && settings.triage_command) return runCommand(settings.triage_command, run);
   if (task.harness !== 'command') return (await import('./director.ts')).direct(task.harness, run);

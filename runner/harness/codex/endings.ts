@@ -11,6 +11,9 @@ export function failureOf(turn: Turn | null): Ending | null {
   if (turn?.status === 'interrupted') return { kind: 'crashed', reason: 'codex was interrupted' };
   if (!turn?.error) return null;
   const { message, codexErrorInfo: info } = turn.error;
+  // A subscription's token was refused, and Sluice does not answer Codex's request for another.
+  if (message.startsWith('auth refresh request failed'))
+    return providerFailure('it has expired or was revoked', 401, LOG_IN);
   if (typeof info !== 'string') return providerFailure(message, Object.values(info ?? {})[0]?.httpStatusCode, LOG_IN);
   if (/(usage|Spend)LimitExceeded$/.test(info)) return usageLimit(message);
   // The task itself is the cause, so trying it again later would not help.

@@ -94,7 +94,7 @@ test('a usage limit pauses until its reset, the goal then goes on, and every mes
   }
 });
 
-test("a subscription's access token is used, and its refresh token never leaves the user's file", async () => {
+test("a subscription's access token is used until it is refused, and its refresh token never leaves the user's file", async () => {
   const { run, model, seen, userHome, folders } = await bench('codex', [{ say: 'WARD-OUTCOME: blocked - No.' }]);
   const claims = { 'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'account' } };
   const token = ['{}', JSON.stringify(claims), 'dummy']
@@ -113,6 +113,10 @@ test("a subscription's access token is used, and its refresh token never leaves 
   expect(model.calls()[0]!.headers.authorization).toBe(`Bearer ${token}`);
   expect(seen.sent.join()).not.toContain('dummy-refresh');
   expect(existsSync(join(folders.home, '.codex/auth.json'))).toBe(false);
+
+  model.play([{ status: 401, error: { message: 'No.' } }]);
+  expect((await run()).ending).toMatchObject({ kind: 'paused', reason: expect.stringContaining('codex login') });
+  expect(seen.said).toContainEqual(expect.stringContaining('no dollar limit applies'));
 });
 
 test("a sub-agent's tokens are counted once", async () => {

@@ -1,0 +1,9 @@
+import type { HarnessName } from '../../src/protocol/vocabulary.ts';
+
+/** What a user must know before trusting a budget: Sluice can only count what a harness reports. */
+export function unenforcedLimits(harness: HarnessName): string | null {
+  if (harness === 'claude') return null;
+  if (harness === 'command') return 'A command reports no usage, so no budget applies to it: only its time limit does.';
+  if (harness === 'codex') return 'codex reports no cost, so no dollar limit applies to it: tokens, turns and time do.';
+  return `${harness} may report no cost and only part of its tokens: only the limits on turns and time are sure to hold.`;
+}

@@ -1,0 +1,55 @@
+// A real provider is not on loopback: it is reached by name, over TLS, through the sandbox's proxy.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { type AddressInfo, connect } from 'node:net';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { TLSSocket } from 'node:tls';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { DONE, type Model } from '../../support/model.ts';
+import { DUMMY_KEY } from '../../support/vendors.ts';
+import { bench, FIX, outcome, write } from './bench.ts';
+
+const HOST = 'model.test';
+const ADDRESS = `https://${HOST}`;
+
+/** The runner's own proxy, behind which the scripted model answers as `HOST`, with a certificate of a private CA. */
+async function publish(model: Model, folder: string) {
+  const issue = (name: string, ...more: string[]) =>
+    execFileSync(
+      'openssl',
+      `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem`
+        .split(' ')
+        .concat(more),
+      { cwd: folder, stdio: 'pipe' },
+    );
+  issue('ca');
+  const extensions = [`subjectAltName=DNS:${HOST}`, 'basicConstraints=CA:FALSE'].flatMap((each) => ['-addext', each]);
+  issue(HOST, '-CA', 'ca.pem', '-CAkey', 'ca.key', ...extensions);
+  const [key, cert] = ['key', 'pem'].map((kind) => readFileSync(join(folder, `${HOST}.${kind}`)));
+
+  const proxy = createServer((_, response) => response.writeHead(403).end()).on('connect', ({ url }, socket) => {
+    if (url !== `${HOST}:443`) return void socket.destroy();
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    const secure = new TLSSocket(socket, { isServer: true, key, cert });
+    pipeline(secure, connect(Number(new URL(model.url).port), '127.0.0.1'), secure, () => {});
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  for (const name of ['HTTP_PROXY', 'HTTPS_PROXY'])
+    vi.stubEnv(name, `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+  for (const name of ['SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS']) vi.stubEnv(name, join(folder, 'ca.pem'));
+}
+
+test.each(['claude', 'codex', 'goose'] as const)('%s reaches its provider over TLS', async (harness) => {
+  const { run, model, userHome } = await bench(harness, [{ run: FIX }, { finish: DONE }]);
+  await publish(model, userHome);
+  vi.stubEnv('ANTHROPIC_BASE_URL', ADDRESS).stubEnv('ANTHROPIC_HOST', ADDRESS).stubEnv('CODEX_API_KEY', DUMMY_KEY);
+  // Codex's built-in provider, which tries a WebSocket first.
+  write(join(userHome, '.codex/config.toml'), `model = "scripted"\nopenai_base_url = "${ADDRESS}/v1"\n`);
+
+  expect((await run()).ending).toMatchObject(outcome('done'));
+  expect(model.calls()[0]!.headers.host).toBe(HOST);
+});
