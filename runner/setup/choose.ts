@@ -16,14 +16,16 @@ import { REPO_CONFIG } from '../workspace/repo-config.ts';
 import { type BuildCommands, proposeCommands } from './build-commands.ts';
 import type { Choices } from './template.ts';
 
-export const InitFlags = ScopeSettings.pick({ repos: true, forge: true, setup: true, verify: true })
-  .partial()
-  .extend({
-    harness: HarnessName.optional().describe('The coding agent; by default the first that is installed'),
-    agent_command: RunnerSettings.shape.agent_command,
-    trusted_owners: Config.shape.trusted_owners.unwrap().optional().describe('Trust these owners, without asking'),
-    yes: z.boolean().default(false).describe('Accept every proposal, and trust the owner'),
-  });
+export const InitFlags = z.object({
+  repos: ScopeSettings.shape.repos.optional().describe("The repositories; by default this folder's git origin"),
+  forge: ScopeSettings.shape.forge,
+  setup: ScopeSettings.shape.setup.describe('Prepares a workspace; by default proposed from the files here'),
+  verify: ScopeSettings.shape.verify.describe('Must pass for work to be done; by default proposed likewise'),
+  harness: HarnessName.optional().describe('The coding agent; by default the first that is installed'),
+  agent_command: RunnerSettings.shape.agent_command,
+  trusted_owners: Config.shape.trusted_owners.unwrap().optional().describe('Trust these owners, without asking'),
+  yes: z.boolean().default(false).describe('Accept every proposal, and trust the owner'),
+});
 type InitFlags = z.infer<typeof InitFlags>;
 
 export async function choose(flags: InitFlags, confirm: Confirm): Promise<Choices> {

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import { parseFlags } from '../../config/flags.ts';
 import { chooseScope, readSources } from '../../config/resolve.ts';
 import { examples, optionsOf } from '../command.ts';
-import { addWorkFlags, DrainFlags, planOf } from '../drain/plan.ts';
+import { addWorkFlags, DrainFlags, planOf, USUAL_POLL } from '../drain/plan.ts';
 
 export function define(command: Command): void {
+  command.description(`${command.summary()}. Unless \`every\` is set, it looks for changes every ${USUAL_POLL}.`);
   command.argument('[scope]', 'A scope of sluice.toml, if it has several');
   addWorkFlags(command, DrainFlags);
   examples(command, {

@@ -9,7 +9,7 @@ import type { RunnerSettings } from '../../settings.ts';
 import type { Bounds } from './decisions.ts';
 
 const USUAL_LIMIT = 50;
-const USUAL_POLL = '30s';
+export const USUAL_POLL = '30s';
 
 export const RunFlags = z.object({
   timeout: PositiveDuration.optional().describe('Cancel running work and end after this long, such as 8h'),

@@ -26,6 +26,7 @@ test("every command's help has examples, and they use only flags that it has", a
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     const [flags, examples = ''] = help.split('\nExamples:\n');
     expect(examples, command.name()).toContain(command.name());
+    for (const { flags: name, description } of command.options) expect(description, name).toMatch(/^[^\s(]/);
     for (const [flag] of examples.matchAll(/--[\w-]+/g)) expect(flags).toMatch(new RegExp(`${flag}[ ,]`));
   }
 });
