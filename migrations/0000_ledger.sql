@@ -110,7 +110,6 @@ CREATE TABLE `jobs` (
 	`spec` text,
 	`brief` text,
 	`preferred_runner` text,
-	`preferred_until` integer DEFAULT 0 NOT NULL,
 	`token` text,
 	`runner_id` text,
 	`runner_name` text,

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../src/protocol/duration.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
+import { messageOf } from '../../src/protocol/text.ts';
 import { type Client, Unreachable } from '../client.ts';
 import type { RunnerSettings } from '../settings.ts';
 import { RemoteError } from '../workspace/remote.ts';
@@ -22,9 +23,10 @@ export interface Context {
   leaving: AbortSignal;
 }
 
+const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 15 * SECOND;
 
-export const isPassing = (error: unknown): boolean =>
+const isPassing = (error: unknown): boolean =>
   error instanceof Unreachable ||
   (error instanceof Refusal && ['internal', 'forge', 'unconfigured'].includes(error.code)) ||
   (error instanceof RemoteError && !error.refused);
@@ -32,12 +34,17 @@ export const isPassing = (error: unknown): boolean =>
 export const isVoid = (error: unknown): boolean => error instanceof Refusal && error.code === 'lease-void';
 
 /** Repeats a call for as long as the Worker or the forge is away. */
-export async function persist<Value>(call: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
-  for (let pause = 250; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+export async function persist<Value>(
+  call: () => Promise<Value>,
+  signal: AbortSignal,
+  complain?: (error: string) => void,
+): Promise<Value> {
+  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
       return await call();
     } catch (error) {
       if (!isPassing(error)) throw error;
+      if (pause === FIRST_PAUSE_MS) complain?.(messageOf(error));
       await sleep(pause, undefined, { signal });
     }
   }

@@ -85,6 +85,8 @@ export class Job {
 
   begin(grant: Grant): void {
     this.phase = 'running';
+    // Reading them makes them known, should a login be renewed before this job's commits are checked.
+    sandboxSecrets(this.#context.settings);
     this.#attempt.begin(grant);
     this.#granted.resolve(true);
   }
@@ -225,8 +227,7 @@ export class Job {
             }),
           leaving,
         );
-        if (result.kind === 'answered' && result.change?.fate === 'pushed')
-          await home.mirror(spec.repo).release(result.change.head);
+        if (result.change?.fate === 'pushed') await home.mirror(spec.repo).release(result.change.head);
       }
     } catch (error) {
       if (leaving.aborted) return this.#attempt.letGo();

@@ -1,7 +1,8 @@
 // Takes a job's commits into the mirror, checks them, and pushes those that may be pushed.
 import type { Lease } from '../../src/protocol/job.ts';
 import { outcomeOf } from '../../src/protocol/outcome.ts';
-import type { Answered, JobResult } from '../../src/protocol/result.ts';
+import { Refusal } from '../../src/protocol/refusal.ts';
+import type { JobResult } from '../../src/protocol/result.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import { type Delivery, filesOf } from '../job/journal.ts';
 import { crashed, unavailable } from '../job/results.ts';
@@ -19,11 +20,24 @@ export interface Publisher {
   signal: AbortSignal;
 }
 
-const withRecord = (result: JobResult, { record, goal }: JobResult): JobResult => ({ ...result, record, goal });
-
-function blocked(result: Answered, summary: string, detail: string): Answered {
-  return { ...result, outcome: outcomeOf('blocked', summary, result.outcome?.retrospective), bound: null, detail };
+/** An agent's answer gives way to what became of its commits. Any other result already says why the job ended. */
+function overrule(result: JobResult, other: JobResult): JobResult {
+  return result.kind === 'answered' ? { ...other, record: result.record, goal: result.goal } : result;
 }
+
+/** `failed` is for the machine's and the forge's faults, so that a run of them pauses the repository. */
+function parked(result: JobResult, status: 'blocked' | 'failed', summary: string, detail: string): JobResult {
+  if (result.kind !== 'answered') return noted(result, detail);
+  return { ...result, outcome: outcomeOf(status, summary, result.outcome?.retrospective), bound: null, detail };
+}
+
+function noted(result: JobResult, note: string): JobResult {
+  if (result.kind === 'answered') return { ...result, detail: [result.detail, note].filter(Boolean).join('\n') };
+  return 'reason' in result ? { ...result, reason: `${result.reason}\n${note}` } : result;
+}
+
+const keptIn = ({ context, lease }: Publisher, head: string): string =>
+  `Commit ${head} is kept in ${context.home.mirror(lease.spec.repo).path}`;
 
 /** `unsaved`: the mirror would not take the commits, so the workspace is their only copy. */
 export async function publish(
@@ -33,64 +47,57 @@ export async function publish(
 ): Promise<{ result: JobResult; unsaved: boolean }> {
   const { context, lease, secrets } = publisher;
   const { spec } = lease;
-  const mirror = context.home.mirror(spec.repo);
   const { bundle } = filesOf(context.home.path('jobs', lease.token));
 
   let received;
   try {
-    received = await mirror.receive({ ...delivery, bundle, issue: spec.issue, secrets, signing: context.settings });
+    received = await context.home
+      .mirror(spec.repo)
+      .receive({ ...delivery, bundle, issue: spec.issue, secrets, signing: context.settings });
   } catch (error) {
-    if (result.kind !== 'answered') return { result, unsaved: true };
     const detail = messageOf(error);
-    return {
-      result:
-        error instanceof BadWork
-          ? withRecord(crashed(detail), result)
-          : blocked(result, 'The runner could not take its commits', detail),
-      unsaved: true,
-    };
+    const refused =
+      error instanceof BadWork
+        ? overrule(result, crashed(detail))
+        : parked(result, 'failed', 'The runner could not take its commits', detail);
+    return { result: refused, unsaved: true };
   }
-  if (result.kind !== 'answered') return { result, unsaved: false };
 
   const { head, protectedPaths, leaksSecret } = received;
-  const kept: Answered = { ...result, change: { head, fate: 'kept', protectedPaths } };
-  const where = `Commit ${head} is kept in ${mirror.path}`;
+  const kept: JobResult = { ...result, change: { head, fate: 'kept', protectedPaths } };
+  const where = keptIn(publisher, head);
   if (leaksSecret)
-    return { result: blocked(kept, 'Its commits hold a known secret, so they were not pushed', where), unsaved: false };
-  // Unfinished work goes to the branch, where a retry finds it, unless that would put it in an open pull request.
-  const finished = result.outcome?.status === 'done' && result.verify !== 'failed';
-  if (protectedPaths.length === 0 && (finished || !spec.hasPull))
-    return { result: await push(publisher, kept, head), unsaved: false };
-  return { result: { ...kept, detail: [kept.detail, where].filter(Boolean).join('\n') }, unsaved: false };
+    return {
+      result: parked(kept, 'blocked', 'Its commits hold a known secret, so they were not pushed', where),
+      unsaved: false,
+    };
+  // Unfinished work goes to the branch, where the next job finds it, unless that would put it in an open pull request.
+  const finished = result.kind === 'answered' && result.outcome?.status === 'done' && result.verify !== 'failed';
+  const pushes = protectedPaths.length === 0 && (finished || !spec.hasPull);
+  return { result: pushes ? await push(publisher, kept, head) : noted(kept, where), unsaved: false };
 }
 
 /** Every try confirms the lease first, so a runner that has lost it pushes nothing. */
-export async function push(
-  { context, lease, access, signal }: Publisher,
-  kept: Answered,
-  head: string,
-): Promise<JobResult> {
+export async function push(publisher: Publisher, kept: JobResult, head: string): Promise<JobResult> {
+  const { context, lease, access, signal } = publisher;
   const { job, token, spec } = lease;
-  const mirror = context.home.mirror(spec.repo);
   const attempt = async (): Promise<'pushed' | 'raced' | 'cancelled'> => {
     const remote = await access.remote({ fresh: true });
     const { cancelled } = await context.client('finish', { job, token });
-    return cancelled || !spec.branch ? 'cancelled' : mirror.push(remote, head, spec.branch);
+    return cancelled || !spec.branch ? 'cancelled' : context.home.mirror(spec.repo).push(remote, head, spec.branch);
   };
-  const stopped = withRecord(
-    unavailable('interrupted', `it was stopped before its push. Commit ${head} is kept in ${mirror.path}`),
-    kept,
-  );
+  const unpushed = (why: string): JobResult =>
+    noted(overrule(kept, unavailable('interrupted', why)), keptIn(publisher, head));
   try {
-    const fate = await persist(attempt, signal);
+    const fate = await persist(attempt, signal, (error) =>
+      context.say(`The push of ${spec.repo.name}#${spec.issue} waits: ${error}`),
+    );
     if (fate === 'pushed') return { ...kept, change: { head, fate, protectedPaths: [] } };
-    return fate === 'cancelled'
-      ? stopped
-      : withRecord(unavailable('interrupted', 'someone pushed to its branch first.'), kept);
+    return unpushed(fate === 'raced' ? 'someone pushed to its branch first.' : 'it was stopped before its push.');
   } catch (error) {
-    if (error instanceof RemoteError)
-      return blocked(kept, 'The forge refused its push', `${error.message}\nCommit ${head} is kept in ${mirror.path}`);
-    if (signal.aborted && !context.leaving.aborted) return stopped;
+    if (error instanceof RemoteError || (error instanceof Refusal && error.code === 'conflict'))
+      return parked(kept, 'failed', 'The forge refused its push', `${error.message}\n${keptIn(publisher, head)}`);
+    if (signal.aborted && !context.leaving.aborted) return unpushed('it was stopped before its push.');
     throw error;
   }
 }

@@ -6,7 +6,7 @@ import type { Product } from './journal.ts';
 
 type Unavailable = Extract<JobResult, { kind: 'unavailable' }>;
 
-const BARE = { record: null, goal: null };
+const BARE = { record: null, goal: null, change: null };
 
 export const unavailable = (cause: Unavailable['cause'], reason: string): JobResult => ({
   ...BARE,

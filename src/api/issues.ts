@@ -74,7 +74,7 @@ export async function findIssue({ ledger }: Invocation, name: string): Promise<C
     throw new Refusal('invalid', `${JSON.stringify(name)} is not an issue. Write 12, owner/name#12 or its address.`);
   const onHost = address?.origin ? sql`repos.origin = ${address.origin}` : sql`1`;
   const named = sql`issues.number = ${address?.number} AND issues.repo_id IN
-    (SELECT id FROM repos WHERE ${onHost} AND ${address?.repo ? isRepo(address.repo) : sql`repos.listed`})`;
+    (SELECT id FROM repos WHERE ${onHost} AND ${address?.repo ? isRepo(address.repo) : sql`1`})`;
   const all = await loadCases(ledger, id ? sql`issues.id = ${Number(id)}` : named);
   const [found, other] = all.some(({ repo }) => repo.listed) ? all.filter(({ repo }) => repo.listed) : all;
   if (!found)

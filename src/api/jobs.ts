@@ -16,7 +16,13 @@ export const jobHandlers: Handlers<'claim' | 'heartbeat' | 'start' | 'finish' | 
     for (const held of abandoned) {
       const job = await leasedJob(ledger, held);
       const fence = stillAbandoned(held, input.runner.id, now);
-      if (job) await end(run, job, { kind: 'lost', record: null, goal: job.goal }, { fence, keepToken: false });
+      if (job)
+        await end(
+          run,
+          job,
+          { kind: 'lost', record: null, goal: job.goal, change: null },
+          { fence, taker: input.runner.id },
+        );
     }
     return { lease };
   },
@@ -55,7 +61,7 @@ export const jobHandlers: Handlers<'claim' | 'heartbeat' | 'start' | 'finish' | 
     const also = log
       ? [sql`INSERT OR REPLACE INTO logs (position, text) VALUES (${job.id * LOG_SPAN + log.offset}, ${log.text})`]
       : [];
-    const ended = await end(run, job, result, { fence: holds(input), keepToken: true, also });
+    const ended = await end(run, job, result, { fence: holds(input), also });
     // Not ended by this call: either by a repeat of it, or by a takeover.
     if (!ended && (await leasedJob(run.ledger, input))?.state !== 'ended') throw leaseVoid();
     return {};
@@ -74,7 +80,12 @@ export const jobHandlers: Handlers<'claim' | 'heartbeat' | 'start' | 'finish' | 
     try {
       return (await run.api(site).gitToken()) ?? { token: null, expiresAt: null };
     } catch (error) {
-      throw error instanceof ForgeError ? new Refusal('forge', error.message) : error;
+      if (!(error instanceof ForgeError)) throw error;
+      // A runner asks again after `forge`, and gives up after `conflict`.
+      throw new Refusal(
+        ['outage', 'rate-limited', 'moved'].includes(error.fault) ? 'forge' : 'conflict',
+        error.message,
+      );
     }
   },
 };

@@ -1,8 +1,8 @@
 import { and, count, eq, sql } from 'drizzle-orm';
 import type { Invocation } from '../drain/invocation.ts';
-import { type Activity, activity, onlineSince } from '../ledger/activity.ts';
+import { type Activity, activity } from '../ledger/activity.ts';
 import { nextToAdmit } from '../ledger/admission.ts';
-import { liveJob, MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
+import { liveJob, MOST_FAILED_IN_ROW, onlineSince } from '../ledger/conditions.ts';
 import { spentToday } from '../ledger/days.ts';
 import { jobs, runners, type ScopeRow, scopes } from '../ledger/schema.ts';
 import { leftToday } from '../ledger/slots.ts';
@@ -135,6 +135,11 @@ function heldBy({ scope, doing }: Reading, broke: boolean): ScopeView['held'] {
       'budget',
       broke && doing.awaitingRunner,
       "Today's budget is used (daily_budget_usd or daily_token_budget). Work goes on after 00:00 UTC.",
+    ],
+    [
+      'outage',
+      doing.inOutage.length > 0,
+      `${doing.inOutage.join(', ')} starts nothing new until an issue that met an outage gets through.`,
     ],
     ['runner', unserved.length > 0, `No runner${tagged} can run ${unserved.join(' or ')} at present.`],
   ] as const;

@@ -1,5 +1,5 @@
 import { eq } from 'drizzle-orm';
-import { tokens } from '../ledger/schema.ts';
+import { runners, tokens } from '../ledger/schema.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { hashToken } from './auth.ts';
 import type { Handlers } from './handler.ts';
@@ -29,6 +29,7 @@ export const tokenHandlers: Handlers<'tokens' | 'createToken' | 'revokeToken'> =
   async revokeToken({ ledger, pending }, { name }) {
     const revoked = await ledger.db.delete(tokens).where(eq(tokens.name, name)).returning();
     if (revoked.length === 0) throw new Refusal('not-found', `There is no token named ${name}. See: sluice token list`);
+    await ledger.db.delete(runners).where(eq(runners.name, name));
     pending.rings.add('check');
     return {};
   },

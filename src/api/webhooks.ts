@@ -1,6 +1,7 @@
 import { sql } from 'drizzle-orm';
 import type { Invocation } from '../drain/invocation.ts';
 import { readWebhook } from '../forge/webhook.ts';
+import { RESOLVE_AGAIN } from '../ledger/schema.ts';
 import { wakeHead } from '../ledger/waking.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import type { ForgeKind } from '../protocol/vocabulary.ts';
@@ -27,7 +28,9 @@ export async function receiveWebhook(run: Invocation, kind: ForgeKind, request: 
 
   if (news.repoChanged) {
     const affected = repo ? sql`id = ${repo.sourceId}` : sql`(name = '*' OR failures > 0)`;
-    await ledger.db.run(sql`UPDATE sources SET due_at = min(due_at, 1), not_before = 0 WHERE ${affected}`);
+    await ledger.db.run(
+      sql`UPDATE sources SET due_at = min(due_at, ${RESOLVE_AGAIN}), not_before = 0 WHERE ${affected}`,
+    );
     pending.due = true;
   }
   if (!repo) return;

@@ -1,4 +1,4 @@
-import { NEEDS_TRIAGE_LABEL } from '../protocol/labels.ts';
+import { NEEDS_APPROVAL_LABEL, NEEDS_TRIAGE_LABEL } from '../protocol/labels.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import { type Lane, Tier } from '../protocol/vocabulary.ts';
@@ -18,7 +18,8 @@ export const namesFor = (meaning: Mode | Tier, remap: Remapping): string[] =>
   remap[meaning] ?? USUAL[meaning] ?? [meaning];
 
 export function means(label: string, meaning: Mode | Tier, remap: Remapping): boolean {
-  // Sluice sets this one itself, so no remapping may switch it off.
+  // Sluice sets these itself, so no remapping may switch them off.
+  if (sameName(label, NEEDS_APPROVAL_LABEL)) return meaning === 'headless';
   if (sameName(label, NEEDS_TRIAGE_LABEL)) return meaning === 'consult';
   const spellings = [label.trim(), label.trim().replace(PREFIX, '')];
   return namesFor(meaning, remap).some((name) => spellings.some((spelling) => sameName(spelling, name)));

@@ -8,6 +8,9 @@ const COMMAND = /^\/sluice[ \t]+(retry|cancel|approve)\b([\s\S]*)/i;
 
 export const signature = (ledger: string, write: string): string => `<!-- sluice:${ledger}:${write} -->`;
 
+export const isSigned = (text: string): boolean => /<!-- sluice:\w+:[\w-]+ -->/.test(text);
+export const unsigned = (text: string): string => text.replace(SIGNATURE, '').trimEnd();
+
 export type Command =
   { kind: 'retry'; guidance: string | null; fresh: boolean } | { kind: 'cancel' } | { kind: 'approve' };
 

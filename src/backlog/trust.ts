@@ -6,9 +6,6 @@ import { sameName } from '../protocol/text.ts';
 import { means } from './lanes.ts';
 import type { Marked, Note } from './markers.ts';
 
-/** Labels added this close together by one account came from one call. */
-const TOGETHER_MS = 5 * SECOND;
-
 export interface Approval {
   /** Of the title and body that were approved. */
   digest: string;
@@ -24,12 +21,9 @@ interface Labelling {
 
 /** When a person put the issue in the headless lane. Who they are is the caller's to check. */
 export function headlessLabellings(history: Labelling[], settings: Settings): Labelling[] {
-  const byTriage = (added: Labelling): boolean =>
-    history.some(
-      ({ label, by, at }) =>
-        sameName(label, NEEDS_APPROVAL_LABEL) && by === added.by && Math.abs(at - added.at) <= TOGETHER_MS,
-    );
-  return history.filter((added) => means(added.label, 'headless', settings.labels) && !byTriage(added));
+  return history.filter(
+    ({ label }) => means(label, 'headless', settings.labels) && !sameName(label, NEEDS_APPROVAL_LABEL),
+  );
 }
 
 interface TextHistory {

@@ -1,6 +1,7 @@
 // The one place where the workflow's decisions reach the ledger.
 import type { SQL, SQLWrapper } from 'drizzle-orm';
 import { type Case, factsOf, loadCase } from '../ledger/cases.ts';
+import { MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
 import { type Change, columnsAfter, refusalOf, statementsOf } from '../ledger/decisions.ts';
 import { decide } from '../workflow/decide.ts';
 import type { Effect, Event } from '../workflow/events.ts';
@@ -64,12 +65,14 @@ export async function apply(
 }
 
 function noteConsequences({ pending, now }: Invocation, change: Change): void {
-  const { issue, scope } = change.subject;
+  const { issue, repo, scope } = change.subject;
   const { flow, effects } = change.decision;
   const after = columnsAfter(change, now);
   const has = (...kinds: Effect['kind'][]): boolean => effects.some(({ kind }) => kinds.includes(kind));
 
   if (has('write', 'admit') || (after.wakeAt ?? Infinity) <= now) pending.issues.add(issue.id);
+  // One more failure may pause the repository, whose waiting jobs are then sent back.
+  if (has('tally') && repo.failedInRow + 1 >= MOST_FAILED_IN_ROW) pending.due = true;
   if (has('abort', 'withdraw')) pending.rings.add('check');
   const leftWindow = issue.flow.job === 'admitted' && flow.job !== 'admitted';
   const wantsJob = flow.state === 'queued' && flow.job === null;

@@ -5,7 +5,7 @@ import { ForgeError } from '../forge/error.ts';
 import { recallJobs } from '../ledger/admission.ts';
 import { each, type Ledger } from '../ledger/ledger.ts';
 import { beginRun, forgetBackoffs } from '../ledger/runs.ts';
-import { type HostRow, hosts, scopes } from '../ledger/schema.ts';
+import { type HostRow, hosts, scopes, UNRESOLVED } from '../ledger/schema.ts';
 import { wakeHeld, wakeNamed, wakeScopePulls } from '../ledger/waking.ts';
 import { formatRepoAddress, GITHUB_ORIGIN, parseRepoAddress, type RepoAddress } from '../protocol/address.ts';
 import { millis } from '../protocol/duration.ts';
@@ -152,7 +152,7 @@ function storeScope({ db }: Ledger, { name, scope, owners, users, options, now }
       .onConflictDoUpdate({ target: scopes.name, set }),
     sql`DELETE FROM sources WHERE scope = ${name} AND (origin, owner, name) NOT IN (${entries})`,
     sql`INSERT INTO sources (scope, origin, owner, name) SELECT ${name}, * FROM (${entries}) WHERE 1
-      ON CONFLICT DO UPDATE SET due_at = 0, page = NULL`,
+      ON CONFLICT DO UPDATE SET due_at = ${UNRESOLVED}, page = NULL`,
     ...forgetBackoffs(name),
     wakeScopePulls(name),
     wakeHeld(name),

@@ -38,9 +38,9 @@ async function doWhatIsDue(run: Invocation): Promise<void> {
 
 async function serveIssue(run: Invocation, id: number): Promise<void> {
   while ((await sendWrite(run, id)) || (await attend(run, id))) {
-    if (!run.affords()) return void run.pending.issues.add(id);
     run.pending.issues.delete(id);
     await followUp(run);
+    if (!run.affords()) return void run.pending.issues.add(id);
   }
 }
 

@@ -1,5 +1,5 @@
 // The last look before an agent gets an issue: is it still ours to take, and which text may the agent see?
-import { expiryOf, type Note } from '../backlog/markers.ts';
+import { expiryOf, isSigned, type Marked, type Note, unsigned } from '../backlog/markers.ts';
 import { blockersIn } from '../backlog/references.ts';
 import { rivalReservation, standingOutcome } from '../backlog/thread.ts';
 import { headlessLabellings, judge, type Judgement } from '../backlog/trust.ts';
@@ -9,7 +9,8 @@ import { digestOf, storeDependencies } from '../ledger/tickets.ts';
 import { clip, sameName } from '../protocol/text.ts';
 import type { Inspection } from '../workflow/events.ts';
 import { hasBegun, hasOpenPull } from '../workflow/flow.ts';
-import { branchPrefix } from '../workflow/wording.ts';
+import { inert } from '../workflow/inert.ts';
+import { branchPrefix, RELEASED } from '../workflow/wording.ts';
 import type { Invocation } from './invocation.ts';
 import { trustedAmong } from './people.ts';
 import { isFault } from './setbacks.ts';
@@ -36,17 +37,20 @@ export async function inspect(
 
   const pulls = hasOpenPull(flow) ? [] : await closingPulls(subject, api);
   const isTrusted = await trustedAmong(run, subject, api, [ticket.author, ...pulls.map(({ author }) => author)]);
+  // People name their branches like this too, so the name alone is not enough.
+  const bySluice = ({ author, body }: Pull): boolean =>
+    sameName(author, subject.host.login) || (isTrusted(author) && isSigned(body));
   const own = pulls.find(
-    (pull) => !pull.fromFork && pull.branch.startsWith(branchPrefix(ticket.number)) && isTrusted(pull.author),
+    (pull) => !pull.fromFork && pull.branch.startsWith(branchPrefix(ticket.number)) && bySluice(pull),
   );
   if (!own && pulls[0]) return { kind: 'rival-pull', number: pulls[0].number, author: pulls[0].author };
 
-  const blockers = hasBegun(flow) ? [] : await openBlockers(run, subject, api, ticket);
-  if (blockers.length > 0) return { kind: 'blocked', by: blockers };
+  const blocked = hasBegun(flow) ? null : await findBlockers(run, subject, api, ticket);
+  if (blocked) return blocked;
 
   const judgement = isTrusted(ticket.author) ? null : await judgeStranger(run, subject, api, ticket, thread);
   if (judgement && !judgement.approval) return { kind: 'unapproved', why: judgement.why };
-  const prose = [...thread.trusted.filter(({ kind }) => kind === 'prose'), ...(judgement?.covered ?? [])];
+  const prose = [...thread.trusted.flatMap(conversation), ...(judgement?.covered ?? [])];
   const { number, title, url, author } = ticket;
   return {
     kind: 'clear',
@@ -73,7 +77,7 @@ async function closingPulls({ closers }: Case, api: RepoApi): Promise<Pull[]> {
 }
 
 /** The ledger already weighs open issues that the text names. This adds pull requests and the forge's own dependencies. */
-async function openBlockers(run: Invocation, { repo }: Case, api: RepoApi, ticket: Ticket): Promise<string[]> {
+async function findBlockers(run: Invocation, { repo }: Case, api: RepoApi, ticket: Ticket): Promise<Inspection | null> {
   const named = blockersIn(ticket.body).filter((number) => number !== ticket.number);
   const tickets = await Promise.all(named.slice(0, MOST_LOOKED_UP).map((number) => api.ticket(number)));
   const dependencies = ticket.mayBeBlocked ? await api.openBlockers(ticket.number) : [];
@@ -83,7 +87,9 @@ async function openBlockers(run: Invocation, { repo }: Case, api: RepoApi, ticke
   const numbers = here.map(({ number }) => number);
   if (numbers.length > 0) await run.ledger.batch(storeDependencies(repo.id, ticket.number, numbers));
   const local = new Set([...tickets.flatMap((each) => (each?.open ? [each.number] : [])), ...numbers]);
-  return [...[...local].map((number) => `#${number}`), ...elsewhere.map((each) => `${each.repo}#${each.number}`)];
+  const by = [...[...local].map((number) => `#${number}`), ...elsewhere.map((each) => `${each.repo}#${each.number}`)];
+  const unwatched = elsewhere.length > 0 || tickets.some((each) => each?.open && each.isPull);
+  return by.length > 0 ? { kind: 'blocked', by, unwatched } : null;
 }
 
 async function judgeStranger(
@@ -110,6 +116,13 @@ async function judgeStranger(
     labelledAt: labellings.filter(({ by }) => isTrusted(by)).map(({ at }) => at),
     ...thread,
   });
+}
+
+/** People's replies make sense only beside the outcomes and questions that they answer. */
+function conversation(note: Marked): Note[] {
+  if (note.kind === 'prose') return [note];
+  const asks = note.kind === 'outcome' || (note.kind === 'notice' && !note.body.startsWith(RELEASED));
+  return asks ? [{ ...note, author: 'an earlier agent', body: inert(unsigned(note.body)) }] : [];
 }
 
 const cut = (text: string, limit: number): string =>

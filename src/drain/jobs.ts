@@ -82,8 +82,8 @@ async function announceBudget(run: Invocation, { scope, issueId }: JobRow): Prom
 interface Ending {
   /** What must be true of the job for this to be its end. */
   fence: SQL;
-  /** Kept, a repeated report is recognised. Dropped, the runner learns that it was taken over. */
-  keepToken: boolean;
+  /** The runner that takes it over, which voids the token. Otherwise that stays, so that a repeated report is known. */
+  taker?: string;
   also?: SQL[];
 }
 
@@ -92,15 +92,20 @@ export async function end(
   run: Invocation,
   job: JobRow,
   result: JobResult,
-  { fence, keepToken, also = [] }: Ending,
+  { fence, taker, also = [] }: Ending,
 ): Promise<boolean> {
   const { ledger, now, pending } = run;
   const usd = result.record?.costUsd ?? job.usd;
   const tokens = result.record?.tokens ?? job.tokens;
+  // A runner that is only cut off lets its agent finish, so the day must bear all that it could still spend.
+  const outOfSight = taker !== undefined && job.state === 'running' && job.runnerId !== taker;
+  const charged = outOfSight
+    ? { usd: Math.max(usd, job.budgetUsd), tokens: Math.max(tokens, job.tokenBudget) }
+    : { usd, tokens };
   const guard = sql`EXISTS (SELECT 1 FROM jobs WHERE ${fence})`;
   const ending = [
     ...also,
-    addToDay(job.scope, now, { usd, tokens }, guard),
+    addToDay(job.scope, now, charged, guard),
     ledger.db
       .update(jobs)
       .set({
@@ -111,7 +116,7 @@ export async function end(
         usd,
         tokens,
         brief: null,
-        token: keepToken ? job.token : null,
+        token: taker ? null : job.token,
       })
       .where(fence),
     completeRun(job.scope, now),

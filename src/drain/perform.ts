@@ -2,8 +2,8 @@
 import { type SQL, sql } from 'drizzle-orm';
 import { modeOf, namesFor, tierOf } from '../backlog/lanes.ts';
 import { signature } from '../backlog/markers.ts';
-import type { Comment, RepoApi } from '../forge/forge.ts';
-import type { Case } from '../ledger/cases.ts';
+import type { Comment, Pull, RepoApi } from '../forge/forge.ts';
+import { type Case, loadCase } from '../ledger/cases.ts';
 import type { OutboxRow } from '../ledger/schema.ts';
 import { baseOf } from '../ledger/specs.ts';
 import { GATES_STATUS, NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
@@ -11,11 +11,14 @@ import { sameName } from '../protocol/text.ts';
 import type { Event } from '../workflow/events.ts';
 import { withGateTable } from '../workflow/wording.ts';
 import type { Write, WriteOf } from '../workflow/writes.ts';
+import { apply } from './apply.ts';
 import type { Invocation } from './invocation.ts';
 import { notify } from './notify.ts';
 import { trustedAmong } from './people.ts';
 import { isFault } from './setbacks.ts';
 import { lookAtPull, stateOf } from './sighting.ts';
+import { refreshTicket } from './sync.ts';
+import { heed, readThread } from './thread.ts';
 
 interface Errand {
   run: Invocation;
@@ -87,9 +90,10 @@ const ACTS: { [Kind in Write['kind']]: (errand: Errand, write: WriteOf<Kind>) =>
     const remap = subject.scope.settings.labels;
     if (!ticket?.open) return { also: [readAgain(subject)] };
     const missing = [...(modeOf(ticket.labels, remap) ? [] : [mode]), ...(tierOf(ticket.labels, remap) ? [] : [tier])];
-    const names = missing.flatMap((meaning) => namesFor(meaning, remap).slice(0, 1));
     const isTrusted = await trustedAmong(run, subject, api, [ticket.author]);
-    if (missing.includes('headless') && !isTrusted(ticket.author)) names.unshift(NEEDS_APPROVAL_LABEL);
+    const names = missing.flatMap((meaning) =>
+      meaning === 'headless' && !isTrusted(ticket.author) ? NEEDS_APPROVAL_LABEL : namesFor(meaning, remap).slice(0, 1),
+    );
     if (names.length > 0) await api.addLabels(ticket.number, names);
     return { also: [readAgain(subject)] };
   },
@@ -101,9 +105,14 @@ const ACTS: { [Kind in Write['kind']]: (errand: Errand, write: WriteOf<Kind>) =>
 
   async 'open-pull'({ api, subject, signed, again }, { branch, title, body, draft }) {
     const base = baseOf(subject);
+    const { forkedFrom } = subject.issue.flow;
+    const baseChecks = forkedFrom ? await api.checks(forkedFrom).catch(() => []) : [];
+    const opened = (pull: Pull): Aftermath => ({
+      event: { kind: 'pull-opened', pull: stateOf(pull), baseHasChecks: baseChecks.length > 0 },
+    });
+
     const earlier = again ? await api.findPull(branch, base) : null;
-    if (earlier && (earlier.state === 'open' || earlier.body.includes(signed)))
-      return { event: { kind: 'pull-opened', pull: stateOf(earlier) } };
+    if (earlier && (earlier.state === 'open' || earlier.body.includes(signed))) return opened(earlier);
     if (subject.issue.state !== 'dispatched') return undefined;
 
     const pull = await api
@@ -112,7 +121,7 @@ const ACTS: { [Kind in Write['kind']]: (errand: Errand, write: WriteOf<Kind>) =>
         const existing = isFault(error, 'rejected') ? await api.findPull(branch, base) : null;
         return existing?.state === 'open' ? existing : Promise.reject(error);
       });
-    return { event: { kind: 'pull-opened', pull: stateOf(pull) } };
+    return opened(pull);
   },
 
   async 'gate-table'({ api }, { pull, table }) {
@@ -128,6 +137,12 @@ const ACTS: { [Kind in Write['kind']]: (errand: Errand, write: WriteOf<Kind>) =>
   'delete-branch': ({ api }, { branch }) => api.deleteBranch(branch),
 
   async merge({ run, api, subject }, { pull: number, sha, title, before }) {
+    // A person may have cancelled, closed or relabelled it since the last refresh.
+    await refreshTicket(run, subject, subject.issue.number);
+    Object.assign(subject, await loadCase(run.ledger, subject.issue.id));
+    if (subject.issue.open) await heed(run, subject, api, await readThread(run, subject, api));
+    await apply(run, subject, { kind: 'reviewed' });
+
     const { issue, scope } = subject;
     const { watch, head, settled } = issue.flow;
     const stillWanted = watch?.merging && head === sha && !settled && scope.settings.merge === 'auto' && !scope.stopped;

@@ -3,6 +3,7 @@ import type { Pull, RepoApi, Review } from '../forge/forge.ts';
 import type { Case } from '../ledger/cases.ts';
 import { baseOf } from '../ledger/specs.ts';
 import type { CheckReport, PullFeedback, PullState } from '../workflow/events.ts';
+import { takesFeedback } from '../workflow/flow.ts';
 import { apply } from './apply.ts';
 import type { Invocation } from './invocation.ts';
 import { trustedAmong } from './people.ts';
@@ -22,12 +23,23 @@ export const stateOf = ({ number, url, draft, state, branch, head }: Pull): Pull
 export async function lookAtPull(run: Invocation, subject: Case, api: RepoApi): Promise<void> {
   const { flow } = subject.issue;
   if (!flow.pull) return;
-  const pull = await api.pull(flow.pull.number);
-  const canAct =
-    pull.state === 'open' &&
-    pull.head === flow.head &&
-    flow.job !== 'running' &&
-    (!flow.settled || flow.state === 'done');
+  const known = flow.pull;
+  const pull = await api.pull(known.number).catch(async (error: unknown): Promise<Pull> => {
+    // It was deleted, unless the whole repository is out of sight, in which case this throws too.
+    if (!isFault(error, 'not-found') || (await api.ticket(known.number))) throw error;
+    return {
+      ...known,
+      state: 'closed',
+      author: '',
+      body: '',
+      branch: '',
+      base: '',
+      head: '',
+      fromFork: false,
+      mergeable: 'unknown',
+    };
+  });
+  const canAct = pull.state === 'open' && pull.head === flow.head && takesFeedback(flow);
   const [checks, changeRequests] = canAct
     ? await Promise.all([readChecks(subject, api, pull.head), readChangeRequests(run, subject, api, pull.number)])
     : [];

@@ -5,7 +5,7 @@ import type { Ticket, TicketPage } from '../forge/forge.ts';
 import { fullName, loadSites, type Site } from '../ledger/cases.ts';
 import { takePolls, UNTROUBLED } from '../ledger/chores.ts';
 import { addToDay } from '../ledger/days.ts';
-import { type RepoRow, repos, sightings, type SyncPass } from '../ledger/schema.ts';
+import { type RepoRow, repos, RESOLVE_AGAIN, sightings, type SyncPass } from '../ledger/schema.ts';
 import { forgetTicket, storeTickets } from '../ledger/tickets.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { DAY, MINUTE, SECOND } from '../protocol/duration.ts';
@@ -29,7 +29,7 @@ export async function syncRepos(run: Invocation, ids: number[]): Promise<void> {
       try {
         await readPage(run, site);
       } catch (error) {
-        const lookAgain = sql`UPDATE sources SET due_at = min(due_at, 1) WHERE id = ${repo.sourceId}`;
+        const lookAgain = sql`UPDATE sources SET due_at = min(due_at, ${RESOLVE_AGAIN}) WHERE id = ${repo.sourceId}`;
         // A page's address may be what the forge refuses, so the pass starts over.
         const startOver = sql`UPDATE repos SET pass = NULL WHERE id = ${repo.id}`;
         const also = isFault(error, 'moved', 'not-found', 'rejected') ? [lookAgain, startOver] : [];

@@ -1,13 +1,10 @@
 // What a scope is doing, and what stands in its way. Each is a column of a query on `scopes`.
 import { type SQL, sql } from 'drizzle-orm';
-import { MINUTE } from '../protocol/duration.ts';
-import { queued, underLimit, underOpenPulls, workable } from './admission.ts';
+import { inOutage, queued, underLimit, underOpenPulls, workable } from './admission.ts';
 import { unfinishedRepo } from './chores.ts';
-import { attendable, inRun, liveJob, repoPaused, sendable, stuck } from './conditions.ts';
-import { able, SEEN_EVERY_MS } from './leases.ts';
-
-/** An idle runner calls once a minute, and may miss one. */
-export const onlineSince = (now: number): number => now - SEEN_EVERY_MS - 2 * MINUTE;
+import { attendable, inRun, liveJob, onlineSince, repoPaused, sendable, stuck } from './conditions.ts';
+import { able } from './leases.ts';
+import { RESOLVE_AGAIN } from './schema.ts';
 
 const its = sql`repos.scope = scopes.name`;
 const itsIssues = sql`repos.id = issues.repo_id AND ${its}`;
@@ -19,6 +16,24 @@ const repoNames = (where: SQL): SQL<string[]> =>
 const hasQueued = sql`EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.open = 1 AND ${queued} AND NOT issues.begun)`;
 const jobsIn = (states: string): SQL =>
   sql`jobs WHERE ${liveJob} AND jobs.state IN (${sql.raw(states)}) AND jobs.scope = scopes.name`;
+
+/** As `Problem`s in JSON. The `|| ''` keeps each a text, which `json_group_array` would otherwise nest. */
+const problem = (message: SQL): SQL => sql`json_object('kind', 'issue', 'message', ${message}) || '' AS text`;
+
+const repoTroubles = sql`SELECT trouble AS text FROM sources WHERE sources.scope = scopes.name AND trouble IS NOT NULL
+  UNION ALL SELECT trouble FROM repos WHERE ${its} AND listed AND trouble IS NOT NULL
+  UNION ALL SELECT ${problem(sql`owner || '/' || name || ': triage failed: ' || triage_trouble`)}
+    FROM repos WHERE ${its} AND listed AND triage_trouble IS NOT NULL`;
+
+const issueTroubles = (now: number): SQL => sql`SELECT ${problem(sql`outbox.trouble ->> 'message'`)}
+    FROM outbox CROSS JOIN issues CROSS JOIN repos
+    WHERE outbox.trouble IS NOT NULL AND issues.id = outbox.issue_id AND ${itsIssues} AND repos.listed
+  UNION ALL SELECT ${problem(sql`issues.trouble ->> 'message'`)} FROM issues INDEXED BY issues_due CROSS JOIN repos
+    WHERE issues.due_at <= ${now} AND issues.trouble IS NOT NULL AND ${itsIssues} AND repos.listed
+  UNION ALL SELECT DISTINCT ${problem(sql`'Runner ' || runner_name || ' has gone silent. Start it again, or another to take over.'`)}
+    FROM ${jobsIn("'running', 'finishing'")} AND leased_until < ${now}
+  UNION ALL SELECT DISTINCT ${problem(sql`'Runner ' || runners.name || ' has work to resume. Start it again, or use retry --fresh.'`)}
+    FROM runners CROSS JOIN ${jobsIn("'ready'")} AND runners.id = jobs.preferred_runner AND seen_at <= ${onlineSince(now)}`;
 
 export interface Activity {
   repos: number;
@@ -32,6 +47,7 @@ export interface Activity {
   /** Repositories, by name. */
   atLimit: string[];
   atOpenPulls: string[];
+  inOutage: string[];
   paused: string[];
   /** Problems, as JSON. */
   troubles: string[];
@@ -42,7 +58,7 @@ export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[K
     repos: sql<number>`(SELECT count(*) FROM repos WHERE ${its} AND repos.listed)`,
     syncing: sql`((scopes.polled_through IS NOT NULL AND NOT scopes.stopped)
       OR ${exists(sql`repos WHERE ${its} AND ${unfinishedRepo} AND NOT ${stuck('repos')}`)}
-      OR ${exists(sql`sources WHERE due_at <= 1 AND sources.scope = scopes.name AND NOT scopes.stopped AND NOT ${stuck('sources')}`)})`.mapWith(
+      OR ${exists(sql`sources WHERE due_at <= ${RESOLVE_AGAIN} AND sources.scope = scopes.name AND NOT scopes.stopped AND NOT ${stuck('sources')}`)})`.mapWith(
       Boolean,
     ),
     attending: sql`(${exists(sql`issues INDEXED BY issues_due CROSS JOIN repos WHERE issues.due_at <= 0 AND ${itsIssues}
@@ -60,14 +76,8 @@ export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[K
       SELECT 1 FROM runners CROSS JOIN repos WHERE repos.id = jobs.repo_id AND runners.seen_at > ${onlineSince(now)} AND ${able(sql`runners.advert`)})`),
     atLimit: repoNames(sql`scopes.start_limit IS NOT NULL AND ${workable} AND ${hasQueued} AND ${underLimit} <= 0`),
     atOpenPulls: repoNames(sql`${workable} AND ${underOpenPulls} <= 0 AND ${hasQueued}`),
+    inOutage: repoNames(sql`${workable} AND ${inOutage} >= scopes.max_parallel AND ${hasQueued}`),
     paused: repoNames(sql`repos.listed AND ${repoPaused}`),
-    troubles: texts(sql`SELECT trouble AS text FROM sources WHERE sources.scope = scopes.name AND trouble IS NOT NULL
-      UNION ALL SELECT trouble FROM repos WHERE ${its} AND listed AND trouble IS NOT NULL
-      UNION ALL SELECT json_object('kind', 'issue', 'message', owner || '/' || name || ': triage failed: ' || triage_trouble) || ''
-        FROM repos WHERE ${its} AND listed AND triage_trouble IS NOT NULL
-      UNION ALL SELECT json_set(outbox.trouble, '$.kind', 'issue') || '' FROM outbox CROSS JOIN issues CROSS JOIN repos
-        WHERE outbox.trouble IS NOT NULL AND issues.id = outbox.issue_id AND ${itsIssues} AND repos.listed
-      UNION ALL SELECT json_set(issues.trouble, '$.kind', 'issue') || '' FROM issues INDEXED BY issues_due CROSS JOIN repos
-        WHERE issues.due_at <= ${now} AND issues.trouble IS NOT NULL AND ${itsIssues} AND repos.listed`),
+    troubles: texts(sql`SELECT * FROM (${repoTroubles} LIMIT 10) UNION ALL SELECT * FROM (${issueTroubles(now)})`),
   };
 }

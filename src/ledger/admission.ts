@@ -1,9 +1,10 @@
 // Which queued issues get a job next.
 import { type SQL, sql } from 'drizzle-orm';
 import { NEW_WORK } from '../backlog/rank.ts';
-import { inRun, inScope, repoPaused, unfinished, unstartedJob } from './conditions.ts';
+import { inRun, inScope, repoPaused, stalled, unfinished, unstartedJob } from './conditions.ts';
 import type { Ledger } from './ledger.ts';
 import { ranked } from './ranking.ts';
+import { UNRESOLVED } from './schema.ts';
 
 /** Keeps one admission to one batch of modest size. */
 export const ADMISSION_BATCH = 20;
@@ -16,13 +17,16 @@ export const underLimit = sql`coalesce(scopes.start_limit - (SELECT count(*) FRO
 export const underOpenPulls = sql`((scopes.settings ->> 'max_open_prs') - (SELECT count(*) FROM issues counted
   WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1))`;
 
-/** A repository that the forge fails to serve gets no more jobs than would fill the scope's window. */
-const underStalled = sql`(scopes.max_parallel - (SELECT count(*) FROM jobs CROSS JOIN issues stalled ON stalled.id = jobs.issue_id
-  WHERE jobs.ended_at IS NULL AND jobs.state = 'admitted' AND jobs.repo_id = repos.id AND stalled.failures > 0))`;
+export const inOutage = sql`(SELECT count(*) FROM issues counted
+  WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1 AND counted.flow ->> '$.counters.outages' > 0)`;
+
+/** A repository in trouble is probed with a window's worth of issues, not with its whole backlog. */
+const underTrouble = (now: number): SQL => sql`(scopes.max_parallel - ${inOutage}
+  - (SELECT count(*) FROM jobs WHERE ${unstartedJob} AND jobs.repo_id = repos.id AND ${stalled('jobs', now)}))`;
 
 /** Rank means nothing until every repository has been read, and every job of the last config has gone back. */
 const readyToAdmit = (scope: string): SQL => sql`
-  NOT EXISTS (SELECT 1 FROM sources WHERE due_at = 0 AND scope = ${scope} AND failures = 0)
+  NOT EXISTS (SELECT 1 FROM sources WHERE due_at = ${UNRESOLVED} AND scope = ${scope} AND failures = 0)
   AND NOT EXISTS (SELECT 1 FROM repos WHERE scope = ${scope} AND ${unfinished} AND listed AND NOT read AND failures = 0)
   AND NOT EXISTS (SELECT 1 FROM jobs WHERE ended_at IS NULL AND state = 'admitted' AND recalled AND scope = ${scope})`;
 
@@ -49,11 +53,11 @@ export async function nextToAdmit(ledger: Ledger, scope: string, now: number): P
     ranked({
       repos: sql`repos.scope = ${scope} AND ${workable}`,
       issues: queued,
-      room: sql`min(${underLimit}, ${underOpenPulls}, iif(scopes.dry_run, 1e9, ${underStalled}))`,
+      room: sql`min(${underLimit}, ${underOpenPulls}, iif(scopes.dry_run, 1e9, ${underTrouble(now)}))`,
       limit: ADMISSION_BATCH,
     }),
-    sql`SELECT jobs.urgency FROM jobs CROSS JOIN issues ON issues.id = jobs.issue_id
-      WHERE ${unstartedJob} AND jobs.scope = ${scope} AND jobs.urgency >= ${NEW_WORK} AND issues.failures = 0`,
+    sql`SELECT jobs.urgency FROM jobs
+      WHERE ${unstartedJob} AND jobs.scope = ${scope} AND jobs.urgency >= ${NEW_WORK} AND NOT ${stalled('jobs', now)}`,
     sql`SELECT iif(dry_run, 1e9, max_parallel) AS size, (${awaitingTriage(now)}) AS untriaged
       FROM scopes WHERE name = ${scope} AND ${readyToAdmit(scope)}`,
   ])) as [{ id: number; urgency: number }[], { urgency: number }[], { size: number; untriaged: number | null }[]];

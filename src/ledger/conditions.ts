@@ -1,6 +1,6 @@
 // Conditions that several queries share. Each names its tables in full, so it fits any query that joins them.
 import { type SQL, sql } from 'drizzle-orm';
-import { MINUTE } from '../protocol/duration.ts';
+import { MINUTE, SECOND } from '../protocol/duration.ts';
 
 /** Longer than any one chore takes, given the forge's timeouts. */
 const CHORE_LEASE_MS = 3 * MINUTE;
@@ -27,6 +27,24 @@ export const inScope = sql`scopes.active AND repos.listed`;
 /** More than the routine poll is owed. Worded as the index repos_unfinished is. */
 export const unfinished = sql`(repos.read = 0 OR repos.pass IS NOT NULL OR repos.failures > 0)`;
 export const repoPaused = sql`repos.failed_in_row >= ${sql.raw(String(MOST_FAILED_IN_ROW))}`;
+/** How often a runner's `seenAt` is written. */
+export const SEEN_EVERY_MS = 150 * SECOND;
+/** An idle runner calls once a minute, and may miss one. */
+export const onlineSince = (now: number): number => now - SEEN_EVERY_MS - 2 * MINUTE;
+
+/** Whether the runner whose advert is the JSON `advert` works for the owner of the repository in the query. */
+export const trustsOwner = (advert: SQL): SQL => sql`(json_array_length(${advert}, '$.owners') = 0
+  OR lower(repos.owner) IN (SELECT lower(value) FROM json_each(${advert}, '$.owners')))`;
+
+/** The job cannot move, for a reason of its own repository. It must not hold up the others. */
+export function stalled(job: 'jobs' | 'other', now: number): SQL {
+  const online = sql`SELECT 1 FROM runners WHERE seen_at > ${onlineSince(now)}`;
+  return sql`(SELECT own.failures > 0 OR hosts.paused_until > ${now}
+      OR (EXISTS (${online}) AND NOT EXISTS (${online} AND ${trustsOwner(sql`runners.advert`)}))
+    FROM issues own CROSS JOIN repos ON repos.id = own.repo_id CROSS JOIN hosts ON hosts.origin = repos.origin
+    WHERE own.id = ${sql.raw(job)}.issue_id)`;
+}
+
 export const hostReachable = (now: number): SQL => sql`hosts.active AND hosts.paused_until <= ${now}`;
 
 /** `sluice run` leaves other issues alone. */

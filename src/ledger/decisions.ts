@@ -1,6 +1,5 @@
 // Turns a decision into the statements of one batch.
 import { and, eq, type SQL, sql, type SQLWrapper } from 'drizzle-orm';
-import { MINUTE } from '../protocol/duration.ts';
 import type { JobSpec } from '../protocol/job.ts';
 import { stagePlan } from '../protocol/stages.ts';
 import { clip } from '../protocol/text.ts';
@@ -8,14 +7,12 @@ import { wakeAt } from '../workflow/decide.ts';
 import type { Decision, Effect, Event } from '../workflow/events.ts';
 import { type Flow, hasBegun, isMoving, takesPullSlot } from '../workflow/flow.ts';
 import type { Case } from './cases.ts';
-import { liveJob } from './conditions.ts';
+import { recallJobs } from './admission.ts';
+import { liveJob, repoPaused } from './conditions.ts';
 import { addToDay } from './days.ts';
 import type { Ledger } from './ledger.ts';
 import { events, type IssueRow, issues, jobs, outbox, repos } from './schema.ts';
 import { specOf } from './specs.ts';
-
-/** How long a job waits for the runner that has its goal or its kept commits. */
-const PREFERENCE_MS = 30 * MINUTE;
 
 export interface Change {
   subject: Case;
@@ -117,16 +114,10 @@ function carryOut(ledger: Ledger, subject: Case, flow: Flow, effect: Effect, now
     case 'ready': {
       const spec: JobSpec = specOf(subject, effect.stage, { number: issue.number, flow });
       const state = sql`iif(state = 'admitted', 'ready', state)`;
-      const preference = {
-        preferredRunner: flow.held?.runner ?? flow.goal?.runner,
-        preferredUntil: now + PREFERENCE_MS,
-      };
+      const preferredRunner = flow.held?.runner ?? flow.goal?.runner;
       const notRecalled = eq(jobs.recalled, false);
       return [
-        db
-          .update(jobs)
-          .set({ spec, brief: effect.brief, state, ...preference })
-          .where(and(itsJob, notRecalled)),
+        db.update(jobs).set({ spec, brief: effect.brief, state, preferredRunner }).where(and(itsJob, notRecalled)),
       ];
     }
     case 'withdraw':
@@ -146,6 +137,9 @@ function carryOut(ledger: Ledger, subject: Case, flow: Flow, effect: Effect, now
           .update(repos)
           .set({ failedInRow: effect.as === 'failed' ? sql`failed_in_row + 1` : 0 })
           .where(itsRepo),
+        ...(effect.as === 'failed'
+          ? recallJobs(sql`jobs.repo_id = ${repo.id} AND (SELECT ${repoPaused} FROM repos WHERE id = ${repo.id})`, now)
+          : []),
         ...(effect.as === 'done' ? [addToDay(scope.name, now, { done: 1 })] : []),
       ];
   }

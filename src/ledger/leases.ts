@@ -1,19 +1,19 @@
 // Runners' leases on jobs. Every write here is fenced by the lease's token.
 import { and, eq, type SQL, sql } from 'drizzle-orm';
-import { SECOND } from '../protocol/duration.ts';
+import { HOUR, SECOND } from '../protocol/duration.ts';
 import type { Input } from '../protocol/endpoints.ts';
 import { type Advert, JobSpec, type Lease, LEASE_MS } from '../protocol/job.ts';
-import { inScope, liveJob, repoPaused } from './conditions.ts';
+import { inScope, liveJob, repoPaused, SEEN_EVERY_MS, stalled, trustsOwner } from './conditions.ts';
 import { each, type Ledger } from './ledger.ts';
 import { type JobRow, jobs, LOG_SPAN } from './schema.ts';
 
 /** A Worker that has not ticked for this long was down. With a heartbeat it is still shorter than a lease. */
 export const DOWN_AFTER_MS = 100 * SECOND;
+/** How long a job waits for the runner that has its goal or its kept commits, once that has gone silent. */
+const PREFERENCE_MS = 12 * HOUR;
 /** The most of one job's log that the ledger keeps, apart from its end. */
 const LOG_LIMIT = 1024 * 1024;
 const LOG_CUT = '\n[sluice] Only the end of this log is still to come. The runner has all of it.\n';
-/** How often a runner's `seenAt` is written. */
-export const SEEN_EVERY_MS = 150 * SECOND;
 
 export interface Caller {
   /** Its token's name. */
@@ -37,8 +37,7 @@ export const able = (advert: SQL): SQL => sql`
   (jobs.harness IN (SELECT value FROM json_each(${advert}, '$.harnesses')) OR (jobs.stage = 'triage' AND ${advert} ->> 'triages'))
   AND NOT EXISTS (SELECT 1 FROM json_each(scopes.settings, '$.tags')
     WHERE value NOT IN (SELECT value FROM json_each(${advert}, '$.tags')))
-  AND (json_array_length(${advert}, '$.owners') = 0
-    OR lower(repos.owner) IN (SELECT lower(value) FROM json_each(${advert}, '$.owners')))`;
+  AND ${trustsOwner(advert)}`;
 
 /** Live jobs in one state, as `other`, that meet a condition. */
 export const others = (state: JobRow['state'], where: SQL): SQL<number> =>
@@ -75,7 +74,7 @@ export async function claim(ledger: Ledger, caller: Caller, input: Input<'claim'
   const inRankOrder = sql`${others(
     'admitted',
     sql`${sameScope} AND ${outranks}
-    AND (SELECT failures = 0 FROM issues WHERE id = other.issue_id)`,
+    AND NOT ${stalled('other', now)}`,
   )} = 0`;
   const startsSoon = sql`${others('leased', sql`${sameScope} AND other.stage = jobs.stage AND ${outranks}`)} < jobs.stage_cap`;
   const waitsOnBusyRunner = sql`jobs.ahead AND NOT (${mine}) AND ${others('running', sameScope)} < scopes.max_parallel`;
@@ -83,7 +82,8 @@ export async function claim(ledger: Ledger, caller: Caller, input: Input<'claim'
   const best = (state: 'ready' | 'leased', where: SQL): SQL => sql`SELECT * FROM (
     SELECT jobs.id, jobs.urgency FROM jobs ${withSite}
     WHERE ${liveJob} AND jobs.state = ${state} AND ${where} AND ${startable} AND ${canRun}
-      AND (coalesce(jobs.preferred_runner, ${me}) = ${me} OR jobs.preferred_until < ${now})
+      AND (coalesce(jobs.preferred_runner, ${me}) = ${me}
+        OR NOT EXISTS (SELECT 1 FROM runners WHERE id = jobs.preferred_runner AND seen_at > ${now - PREFERENCE_MS}))
     ORDER BY jobs.urgency, jobs.id LIMIT 1)`;
   const candidates = [
     best('ready', sql`${inRankOrder} AND ${startsSoon} AND ${want === 'better' ? beatsOneHeld : sql`1`}`),

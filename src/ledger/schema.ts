@@ -78,6 +78,9 @@ export const scopes = sqliteTable('scopes', {
   refreshAt: count(),
 });
 
+/** Admission waits for an unresolved source, and not for one that is only in doubt. */
+export const [UNRESOLVED, RESOLVE_AGAIN] = [0, 1];
+
 /** The entries of a scope's `repos`, which resolve to repositories. */
 export const sources = sqliteTable(
   'sources',
@@ -89,7 +92,7 @@ export const sources = sqliteTable(
     name: text().notNull(),
     page: text(),
     passStartedAt: count(),
-    /** 0 until it has first resolved. */
+    /** A time, `UNRESOLVED` or `RESOLVE_AGAIN`. */
     dueAt: count(),
     ...chore(),
   },
@@ -289,7 +292,6 @@ export const jobs = sqliteTable(
     spec: json<JobSpec>(),
     brief: json<Brief>(),
     preferredRunner: text(),
-    preferredUntil: count(),
 
     token: text(),
     runnerId: text(),

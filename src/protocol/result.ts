@@ -57,6 +57,7 @@ const Common = z.object({
   record: HarnessRecord.nullable().default(null),
   /** Set once a native goal has begun. */
   goal: GoalHandle.nullable().default(null),
+  change: Change.nullable().default(null),
 });
 
 export const Answered = Common.extend({
@@ -68,7 +69,6 @@ export const Answered = Common.extend({
   /** A JSON stage's answer, which the workflow validates. */
   answer: z.unknown().default(null),
   bound: Bound.nullable().default(null),
-  change: Change.nullable().default(null),
   verify: z.enum(['passed', 'failed', 'none']).default('none'),
   /** More on what went wrong, for the operator and the next agent. It is never posted. */
   detail: text(4000).nullable().default(null),

@@ -63,7 +63,7 @@ export const ScopeSettings = z.strictObject({
   effort: Name.optional().describe("The reasoning effort; by default the harness's own"),
   director_mode: DirectorMode.default('auto').describe("The harness's native goal, or Sluice's managed loop"),
   max_turns: Count.default(200).describe('Turns per job'),
-  max_budget_usd: Dollars.default(10).describe('Dollars per job'),
+  max_budget_usd: Dollars.default(10).describe('Dollars per job. Dollar limits bind only harnesses that report a cost'),
   token_budget: Count.default(5_000_000).describe('Tokens per job'),
   max_silence: PositiveDuration.default('15m').describe('How long a harness may say nothing before it is stopped'),
   issue_budget_usd: Dollars.default(25).describe('Dollars per issue between retries'),
@@ -87,6 +87,9 @@ export const ScopeName = z.string().regex(/^\w[\w.-]{0,63}$/, 'use letters, digi
 const CheckedScope = ScopeSettings.refine((scope) => scope.merge === 'never' || scope.workflow === 'gated', {
   path: ['merge'],
   error: 'merge = "auto" needs workflow = "gated"',
+}).refine((scope) => scope.ci === 'required' || scope.required_checks.length === 0, {
+  path: ['ci'],
+  error: 'ci = "none" cannot go with required_checks',
 });
 
 export const HostSettings = z.strictObject({

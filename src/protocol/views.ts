@@ -123,7 +123,7 @@ export const ScopeView = z.object({
   /** Something will still happen without a person: a job, a write, a check that is running. */
   busy: z.boolean(),
   /** Why queued issues do not start: a limit, a budget, no able runner. */
-  held: z.array(z.object({ by: z.enum(['limit', 'open-prs', 'budget', 'runner']), message: z.string() })),
+  held: z.array(z.object({ by: z.enum(['limit', 'open-prs', 'budget', 'outage', 'runner']), message: z.string() })),
   problems: z.array(Problem),
   /** Open issues by state. Closed ones that Sluice finished count as done. */
   states: z.record(IssueState, z.int()),

@@ -1,7 +1,7 @@
 // The state machine of both workflows: no I/O and no clock.
 import { adopt, admitted, inspected, outreserved, recalled, started } from './dispatching.ts';
 import type { Decision, Event, EventOf, Situation, Step } from './events.ts';
-import type { Flow } from './flow.ts';
+import { type Flow, hasBegun } from './flow.ts';
 import { mergeAnswered } from './merging.ts';
 import { block, write } from './moves.ts';
 import { approve, cancel, retry } from './people.ts';
@@ -18,6 +18,8 @@ export function decide(flow: Flow, event: Event, situation: Situation): Decision
   }
   const rule = RULES[event.kind] as (step: Step, event: Event) => void;
   rule(step, event);
+  // It will be admitted as new work again, and must not count against `--limit` twice.
+  if (!step.flow.settled && !step.flow.job && !hasBegun(step.flow)) step.flow.admittedAt = null;
   return { flow: step.flow, effects: step.effects, exit: step.exit };
 }
 
@@ -41,7 +43,8 @@ const RULES: { [Kind in Event['kind']]: (step: Step, event: EventOf<Kind>) => vo
   'pull-seen': pullSeen,
   'merge-answered': mergeAnswered,
 
-  'pull-opened'(step, { pull }) {
+  'pull-opened'(step, { pull, baseHasChecks }) {
+    step.flow.expectsChecks = baseHasChecks;
     if (step.flow.opening !== null && step.flow.branch === pull.branch) adopt(step, pull);
   },
 

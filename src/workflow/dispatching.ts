@@ -1,19 +1,19 @@
 // From the queue to a running agent.
-import { MINUTE } from '../protocol/duration.ts';
+import { DAY, HOUR, MINUTE } from '../protocol/duration.ts';
 import { QUARANTINE_LABEL } from '../protocol/labels.ts';
 import { sameName } from '../protocol/text.ts';
 import type { AgentStage } from '../protocol/vocabulary.ts';
 import type { EventOf, Inspection, PullState, Step } from './events.ts';
 import { hasBegun } from './flow.ts';
-import { become, block, hold, queue, settle } from './moves.ts';
-import { release, reserve } from './reservations.ts';
+import { become, block, hold, queue, set, settle } from './moves.ts';
+import { reserve } from './reservations.ts';
 import { advance, firstStage, moveHead, showGates } from './stages.ts';
 import { blockedBy } from './standing.ts';
 import { dollars } from '../protocol/display.ts';
 import { branchName, timestamp } from './wording.ts';
 
 export const MOST_JOBS = 30;
-/** A blocker in another repository closes without a trace in this one. */
+/** A reservation is withdrawn by an edit, which a forge does not always count as a change to the issue. */
 const RECHECK_MS = 15 * MINUTE;
 
 export function admitted(step: Step): void {
@@ -28,7 +28,7 @@ export function admitted(step: Step): void {
   const stage =
     flow.stage === null || (fresh && !flow.head && !flow.goal && !flow.held) ? firstStage(settings) : flow.stage;
   if (!hasBegun(flow)) flow.admittedAt = now;
-  Object.assign(flow, { stage, job: 'admitted' });
+  set(step, { stage, job: 'admitted' });
   step.effects.push({ kind: 'admit', stage });
 }
 
@@ -43,6 +43,7 @@ export function inspected(step: Step, { inspection }: EventOf<'inspected'>): voi
 
   if (!flow.retried && facts.labels.some((label) => sameName(label, QUARANTINE_LABEL))) {
     flow.parkedBy = { label: QUARANTINE_LABEL, written: true };
+    if (inspection.kind === 'answered') flow.heard = inspection.comment;
     return settle(step, 'quarantined', `It has the ${QUARANTINE_LABEL} label. Remove that to retry.`);
   }
   switch (inspection.kind) {
@@ -53,11 +54,10 @@ export function inspected(step: Step, { inspection }: EventOf<'inspected'>): voi
     case 'rival-pull':
       return hold(step, 'skipped', `Pull request #${inspection.number} by ${inspection.author} already closes it.`);
     case 'blocked':
-      return hold(step, 'waiting', blockedBy(inspection.by), now + RECHECK_MS);
+      return hold(step, 'waiting', blockedBy(inspection.by), now + (inspection.unwatched ? HOUR : DAY));
     case 'answered': {
       const { status, summary } = inspection.outcome;
       flow.heard = inspection.comment;
-      release(step);
       return settle(step, status, `An earlier outcome stands: ${summary} (to run again: sluice retry ${facts.ref})`);
     }
     case 'clear':
@@ -71,7 +71,7 @@ function clear(
   { issue, approval, ownPull }: Extract<Inspection, { kind: 'clear' }>,
 ): void {
   const { flow, facts } = step;
-  Object.assign(flow, { title: issue.title, approval, named: flow.named || facts.named });
+  set(step, { title: issue.title, approval, named: flow.named || facts.named });
   if (ownPull) return adopt(step, ownPull);
   flow.branch ??= branchName(facts.number, issue.title, flow.generation);
   const { guidance, feedback, plan, tried } = flow;
@@ -79,7 +79,7 @@ function clear(
 }
 
 export function adopt(step: Step, { branch, head, ...pull }: PullState): void {
-  Object.assign(step.flow, { pull, branch, opening: null });
+  set(step, { pull, branch, opening: null });
   if (step.flow.head === null) moveHead(step, head, 'person');
   if (step.flow.settled) return;
   showGates(step);
@@ -89,7 +89,7 @@ export function adopt(step: Step, { branch, head, ...pull }: PullState): void {
 export function started(step: Step, { runner }: EventOf<'started'>): void {
   const { flow } = step;
   if (flow.job !== 'admitted') return;
-  flow.job = 'running';
+  set(step, { job: 'running', dropsGoal: false });
   flow.counters.jobs += 1;
   become(step, 'dispatched', `Running ${flow.stage} on ${runner}.`);
   // An investigation may end by only proposing to close, which leaves no trace on the forge.
@@ -102,6 +102,5 @@ export function outreserved(step: Step, event: EventOf<'outreserved'>): void {
 
 function yieldTo(step: Step, { by, until }: { by: string; until: number }): void {
   const reason = `Reserved by ${by} until ${timestamp(until)} at the latest. --force ignores that.`;
-  // A reservation is withdrawn by an edit, which a forge does not always count as a change to the issue.
   hold(step, 'waiting', reason, Math.min(until, step.now + RECHECK_MS));
 }

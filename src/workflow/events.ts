@@ -39,7 +39,8 @@ export type Inspection =
   | { kind: 'reserved'; by: string; until: number }
   | { kind: 'answered'; outcome: Outcome; comment: number }
   | { kind: 'rival-pull'; number: number; author: string }
-  | { kind: 'blocked'; by: string[] };
+  /** `unwatched`: one of them can close without sync noticing. */
+  | { kind: 'blocked'; by: string[]; unwatched: boolean };
 
 export interface CheckReport {
   name: string;
@@ -79,7 +80,7 @@ export type Event =
   | { kind: 'outreserved'; by: string; until: number }
   /** `rationed`: the day's budget, not the job's own, set its ceiling. */
   | { kind: 'finished'; result: JobResult; runner: string; usd: number; rationed: boolean }
-  | { kind: 'pull-opened'; pull: PullState }
+  | { kind: 'pull-opened'; pull: PullState; baseHasChecks: boolean }
   | ({ kind: 'pull-seen' } & PullSighting)
   | { kind: 'merge-answered'; refusal: string | null }
   | { kind: 'labelled'; names: string[] }

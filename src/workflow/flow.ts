@@ -60,6 +60,8 @@ export const Flow = z.object({
   totalUsd: z.number().default(0),
   /** The native goal that a retry must resume, and the runner that has it. */
   goal: maybe(GoalHandle.extend({ runner: z.string() })),
+  /** The job that is ending was at another stage, or was followed by a fresh start, so its goal is not kept. */
+  dropsGoal: z.boolean().default(false),
 
   /** The title as it stood when it was last cleared for an agent. */
   title: z.string().default(''),
@@ -72,7 +74,7 @@ export const Flow = z.object({
   heard: count,
   retried: z.boolean().default(false),
   guidance: maybe(z.string()),
-  reservation: maybe(z.object({ at: z.number(), held: z.boolean() })),
+  reservation: maybe(z.object({ at: z.number(), held: z.boolean(), runner: z.string() })),
   /** Taking this label off starts the issue again, once the forge is known to have had it. */
   parkedBy: maybe(z.object({ label: z.string(), written: z.boolean() })),
 
@@ -80,6 +82,9 @@ export const Flow = z.object({
   generation: count,
   branch: maybe(z.string()),
   head: maybe(z.string()),
+  /** The commit that the first writing job began from. If CI checked that, it is likely to check this change. */
+  forkedFrom: maybe(z.string()),
+  expectsChecks: z.boolean().default(false),
   verifiedHead: maybe(z.string()),
   /** A change to protected paths, kept on its runner until a person approves. */
   held: maybe(z.object({ result: Answered, runner: z.string(), at: z.number(), approved: z.boolean() })),
@@ -98,13 +103,24 @@ export const Flow = z.object({
 });
 export type Flow = z.infer<typeof Flow>;
 
+export const isParked = (flow: Flow): boolean => flow.settled && flow.state !== 'done';
+
+/** Whether checks and reviews could lead to anything now. If not, they are left to be read later. */
+export const takesFeedback = (flow: Flow): boolean =>
+  // A job that only publishes a kept commit, or resumes a goal, would never see them.
+  !isParked(flow) && flow.job !== 'running' && flow.job !== 'ending' && flow.held === null && flow.goal === null;
+
 export const hasOpenPull = (flow: Flow): boolean => flow.pull?.state === 'open';
 
 /** Work in progress, which goes before any new issue. */
-export const hasBegun = (flow: Flow): boolean => !flow.settled && (flow.counters.jobs > 0 || hasOpenPull(flow));
+export const hasBegun = (flow: Flow): boolean =>
+  !flow.settled && (flow.counters.jobs + flow.counters.outages > 0 || hasOpenPull(flow));
 
 /** It has a pull request open, or is on its way to one. */
-export const takesPullSlot = (flow: Flow): boolean => hasOpenPull(flow) || hasBegun(flow) || flow.job === 'admitted';
+export const takesPullSlot = (flow: Flow): boolean =>
+  hasOpenPull(flow) ||
+  flow.job === 'admitted' ||
+  (hasBegun(flow) && flow.state !== 'skipped' && flow.state !== 'surfaced');
 
 /** Something will happen to it without a person. */
 export const isMoving = (flow: Flow): boolean => flow.job === 'running' || flow.job === 'ending' || flow.patient;

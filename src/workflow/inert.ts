@@ -8,7 +8,7 @@ export function inert(text: string): string {
   return text
     .replace(/<(?=!--|\/?(?:img|picture|source|video|audio)\b)/gi, '&lt;')
     .replace(/!(?=\[)/g, `!${BREAK}`)
-    .replace(/(?<!\w)@(?=\w)|&(?=#|commat;)/g, `$&${BREAK}`)
+    .replace(/(?<![a-z0-9])@(?=\w)|&(?=#|commat;)/gi, `$&${BREAK}`)
     .replace(
       /(?<![a-z])(c(?=lose)|f(?=ix)|r(?=esolve|eopen))(?=[a-z]{2,8}[\s:*_]{1,20}\S{0,200}?(?:[#!]|gh-|\/(?:issues|pulls?)\/)\d)/gi,
       `$1${BREAK}`,

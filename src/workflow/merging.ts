@@ -4,7 +4,7 @@ import { stagePlan } from '../protocol/stages.ts';
 import { clip } from '../protocol/text.ts';
 import type { EventOf, PullSighting, Step } from './events.ts';
 import { type Flow, openGate } from './flow.ts';
-import { become, block, write } from './moves.ts';
+import { become, block, set, write } from './moves.ts';
 import { advance } from './stages.ts';
 import { pullTitle } from './wording.ts';
 
@@ -28,6 +28,7 @@ export function approachMerge(step: Step, number: number, watch: Watch, sighting
 
   const budget = stagePlan(settings, 'merge').timeoutMs;
   const waited = now - watch.since;
+  if (sighting.pull.draft) return wait('someone to mark it ready', waited < EVIDENCE_LIFE_MS);
   if (watch.conflictSince !== null) return wait('the forge to confirm a conflict', true);
   if (watch.ci === 'pending') {
     if (waited > Math.max(DAY, budget)) return block(step, 'Its checks have been pending for a day');
@@ -66,16 +67,17 @@ export function mergeAnswered(step: Step, { refusal }: EventOf<'merge-answered'>
   watch.merging = false;
   if (refusal !== null) watch.mergeRefusals += 1;
   if (refusal === null || watch.mergeRefusals < QUICK_REFUSALS)
-    return void Object.assign(flow, { pollAt: now + watch.mergeRefusals * SECOND, patient: true });
+    return set(step, { pollAt: now + watch.mergeRefusals * SECOND, patient: true });
   const reason = `The forge will not merge pull request #${pull.number} yet: ${clip(refusal, 200)} (it goes on once that is met)`;
   become(step, 'waiting', reason);
   pollLater(step, watch, false);
 }
 
 /** Looks less often as a head gets older. A change to the pull request, a webhook or a kick looks at once. */
-export function pollLater({ flow, settings, now }: Step, watch: Watch, patient: boolean): void {
+export function pollLater(step: Step, watch: Watch, patient: boolean): void {
+  const { settings, now } = step;
   const age = now - watch.since;
   const soonest = Math.min(millis(settings.every), FASTEST_POLL_MS);
   const pause = patient ? Math.min(age / 10, 5 * MINUTE) : Math.min(age / 2, 6 * HOUR);
-  Object.assign(flow, { pollAt: now + Math.round(Math.max(soonest, pause)), patient });
+  set(step, { pollAt: now + Math.round(Math.max(soonest, pause)), patient });
 }

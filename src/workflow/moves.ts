@@ -1,13 +1,17 @@
 // The few ways in which an issue changes state. Every rule is made of these.
-import { QUARANTINE_LABEL, STAGE_LABEL_PREFIX } from '../protocol/labels.ts';
+import { NEEDS_TRIAGE_LABEL, QUARANTINE_LABEL, STAGE_LABEL_PREFIX } from '../protocol/labels.ts';
 import { type Outcome, outcomeOf } from '../protocol/outcome.ts';
 import type { IssueState } from '../protocol/vocabulary.ts';
 import type { Step } from './events.ts';
-import { hasBegun, hasOpenPull } from './flow.ts';
+import { type Flow, hasBegun, hasOpenPull } from './flow.ts';
 import { release } from './reservations.ts';
 import { type Standing, standing } from './standing.ts';
 import { outcomeComment } from './wording.ts';
 import type { Write } from './writes.ts';
+
+export function set({ flow }: Step, fields: Partial<Flow>): void {
+  Object.assign(flow, fields);
+}
 
 export function write(step: Step, what: Write): void {
   step.effects.push({ kind: 'write', write: what });
@@ -19,7 +23,7 @@ export function exit(step: Step, decision: string, reason: string): void {
 }
 
 export function become(step: Step, state: IssueState, reason: string): void {
-  Object.assign(step.flow, { state, reason, resumeAt: null, pollAt: null, patient: false });
+  set(step, { state, reason, resumeAt: null, pollAt: null, patient: false });
 }
 
 export function endJob({ flow, effects }: Step): void {
@@ -54,9 +58,10 @@ export function queue(step: Step, reason?: string): void {
   become(step, state, reason ?? (hasBegun(flow) && flow.stage ? `Waiting for a slot for ${flow.stage}.` : plain));
 }
 
-/** Ends the workflow, and says nothing on the forge. */
+/** Ends the workflow, with no outcome comment. */
 export function settle(step: Step, state: IssueState, reason: string): void {
   endJob(step);
+  release(step);
   become(step, state, reason);
   step.flow.settled = true;
   if (step.flow.watch) step.flow.watch.merging = false;
@@ -64,8 +69,8 @@ export function settle(step: Step, state: IssueState, reason: string): void {
 
 /** Ends the workflow with an outcome comment, which also ends the reservation. */
 export function conclude(step: Step, state: IssueState, outcome: Outcome, reason: string, advice: string | null): void {
-  settle(step, state, reason);
   step.flow.reservation = null;
+  settle(step, state, reason);
   write(step, { kind: 'comment', on: step.facts.number, body: outcomeComment(outcome, step.flow, advice) });
 }
 
@@ -90,8 +95,19 @@ export function park(step: Step, outcome: Outcome, { state, detail, verb = 'retr
   if (parked === 'failed') step.effects.push({ kind: 'tally', as: 'failed' });
 }
 
+/** What stops one issue like this is likely to stop the next, after another paid job. So it counts as a failure. */
 export function block(step: Step, summary: string, detail?: string): void {
   park(step, outcomeOf('blocked', summary), { detail });
+  step.effects.push({ kind: 'tally', as: 'failed' });
+}
+
+export function removeOwnLabels(step: Step): void {
+  const { flow, facts } = step;
+  const isOwn = (label: string): boolean =>
+    label === QUARANTINE_LABEL || label === NEEDS_TRIAGE_LABEL || label.startsWith(STAGE_LABEL_PREFIX);
+  const names = [...new Set([...facts.labels.filter(isOwn), ...(flow.parkedBy ? [flow.parkedBy.label] : [])])];
+  if (names.length > 0) write(step, { kind: 'remove-labels', names });
+  flow.parkedBy = null;
 }
 
 export function quarantine(

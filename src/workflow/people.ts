@@ -1,35 +1,34 @@
 // Retry, cancel and approve, from the CLI or as comments.
 import { SECOND } from '../protocol/duration.ts';
-import { NEEDS_TRIAGE_LABEL, QUARANTINE_LABEL, STAGE_LABEL_PREFIX } from '../protocol/labels.ts';
 import { outcomeOf } from '../protocol/outcome.ts';
 import { clip } from '../protocol/text.ts';
 import type { EventOf, Step } from './events.ts';
 import { Counters, Flow, hasOpenPull } from './flow.ts';
-import { exit, park, settle, write } from './moves.ts';
+import { exit, park, removeOwnLabels, set, settle } from './moves.ts';
 import { advance, proceed } from './stages.ts';
 
 export function retry(step: Step, { guidance, fresh }: Pick<EventOf<'retry'>, 'guidance' | 'fresh'>): void {
   const { flow, facts } = step;
-  if (flow.job === 'running' || flow.state === 'dispatched' || !facts.open) return;
+  if (!facts.open) return;
+  // While an agent works there is nothing to retry, but the guidance reaches the next one.
+  if (guidance) flow.guidance = clip(guidance, 8000);
+  if (flow.state === 'dispatched') return;
   if (!flow.settled && flow.resumeAt === null && !guidance && !fresh) return;
 
   const wasDone = flow.state === 'done';
-  const ours = (label: string): boolean =>
-    label === QUARANTINE_LABEL || label === NEEDS_TRIAGE_LABEL || label.startsWith(STAGE_LABEL_PREFIX);
-  const labels = [...new Set([...facts.labels.filter(ours), ...(flow.parkedBy ? [flow.parkedBy.label] : [])])];
-  if (labels.length > 0) write(step, { kind: 'remove-labels', names: labels });
+  if (wasDone && hasOpenPull(flow) && !guidance) return;
+  removeOwnLabels(step);
   step.effects.push({ kind: 'tally', as: 'forgiven' });
 
-  Object.assign(flow, {
+  set(step, {
     settled: false,
     retried: true,
     counters: Counters.parse({}),
     tried: [],
-    parkedBy: null,
     held: null,
   });
-  flow.guidance = guidance ? clip(guidance, 8000) : flow.guidance;
   if (fresh) flow.goal = null;
+  if (flow.job === 'ending') flow.dropsGoal = fresh;
   if (!hasOpenPull(flow)) {
     if (fresh || flow.pull) startOver(flow);
     if (guidance) flow.opening = null;
@@ -51,7 +50,9 @@ function startOver(flow: Flow): void {
 
 export function cancel(step: Step): void {
   const { flow, facts } = step;
-  if (flow.settled || flow.state === 'skipped') return;
+  // A finished issue's open pull request could still be sent to a fix.
+  const atRest = flow.state === 'done' ? !hasOpenPull(flow) : flow.settled || flow.state === 'skipped';
+  if (atRest) return;
   if (flow.reservation) return park(step, outcomeOf('blocked', 'Cancelled by a maintainer'));
   if (flow.job === 'running') exit(step, 'blocked', 'Cancelled by a maintainer.');
   settle(step, 'blocked', `Cancelled by a maintainer. Next: sluice retry ${facts.ref}`);
@@ -68,6 +69,6 @@ export function approve(step: Step, { comment }: EventOf<'approve'>): void {
   }
   // Dispatch weighs approving comments itself, against the text as it stood when they were made.
   if (comment || flow.settled || (!flow.needsApproval && flow.state !== 'queued')) return;
-  Object.assign(flow, { approval: { digest: facts.digest, at: now, proven: false }, needsApproval: false });
+  set(step, { approval: { digest: facts.digest, at: now, proven: false }, needsApproval: false });
   if (flow.state === 'surfaced') proceed(step);
 }

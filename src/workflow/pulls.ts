@@ -1,13 +1,13 @@
 // What a look at the pull request means: people's acts first, then feedback, then the merge.
-import { DAY, MINUTE, SECOND } from '../protocol/duration.ts';
+import { DAY, millis, MINUTE, SECOND } from '../protocol/duration.ts';
 import type { Feedback } from '../protocol/job.ts';
 import { clip, tail } from '../protocol/text.ts';
 import { writesCode } from '../protocol/vocabulary.ts';
 import { type CiReading, readChecks } from './checks.ts';
 import type { EventOf, PullFeedback, Step } from './events.ts';
-import { type Flow, hasOpenPull, Watch } from './flow.ts';
+import { type Flow, hasOpenPull, isParked, takesFeedback, Watch } from './flow.ts';
 import { approachMerge, pollLater } from './merging.ts';
-import { become, block, endJob, exit, quarantine, settle, standingOf, write } from './moves.ts';
+import { become, block, endJob, exit, quarantine, removeOwnLabels, set, settle, standingOf, write } from './moves.ts';
 import { advance, finish, moveHead, showGates } from './stages.ts';
 
 /** How long a forge may go on showing the head from before a push. */
@@ -31,8 +31,7 @@ export function pullSeen(step: Step, sighting: EventOf<'pull-seen'>): void {
     flow.pollAt = now + SECOND;
     return;
   }
-  const parked = flow.settled && flow.state !== 'done';
-  if (parked || flow.job === 'running' || flow.job === 'ending' || standingOf(step).state !== 'queued') {
+  if (!takesFeedback(flow) || standingOf(step).state !== 'queued') {
     flow.pollAt = null;
     if (flow.settled) flow.patient = false;
     return;
@@ -43,24 +42,34 @@ export function pullSeen(step: Step, sighting: EventOf<'pull-seen'>): void {
   const watch = (flow.watch ??= Watch.parse({ since: now }));
   const stillGreen = watch.green?.names === reading.names ? watch.green : { names: reading.names, since: now };
   watch.ci = reading.ci;
-  watch.green = reading.ci === 'green' ? stillGreen : null;
+  // Many projects run their real tests only once a pull request is no draft.
+  watch.green = reading.ci === 'green' && !pull.draft ? stillGreen : null;
   watch.conflictSince = sighting.conflict ? (watch.conflictSince ?? now) : null;
 
   if (takeFeedback(step, sighting.feedback, reading, watch)) return;
   if (flow.stage !== 'merge') flow.pollAt = null;
-  else if (flow.settled) pollLater(step, watch, reading.ci === 'pending' && now < watch.since + DAY);
+  else if (flow.settled) pollLater(step, watch, checksAreRunning(step, watch));
   else approachMerge(step, flow.pull.number, watch, sighting);
+}
+
+/** CI takes a moment to report on a new head, so where some is expected, silence is waited out too. */
+function checksAreRunning({ flow, settings, now }: Step, { ci, since }: NonNullable<Flow['watch']>): boolean {
+  if (ci === 'pending') return now < since + DAY;
+  const expected = flow.expectsChecks || flow.counters.redCi > 0 || settings.required_checks.length > 0;
+  return ci === 'none' && expected && now < since + millis(settings.ci_settle);
 }
 
 function merged(step: Step, number: number): void {
   const { flow } = step;
   const reason = `Pull request #${number} is merged.`;
   if (flow.watch?.merging && flow.branch) write(step, { kind: 'delete-branch', branch: flow.branch });
+  // A person may merge at any stage. In `single`, the merge is no stage of Sluice's.
+  if (step.settings.workflow === 'gated') step.exit = { stage: 'merge', decision: 'merged', reason };
   flow.stage = 'merge';
-  exit(step, 'merged', reason);
   if (flow.state === 'done') become(step, 'done', reason);
   else finish(step, reason);
-  Object.assign(flow, { held: null, parkedBy: null });
+  flow.held = null;
+  removeOwnLabels(step);
 }
 
 function closed(step: Step, number: number): void {
@@ -76,9 +85,8 @@ function pushedTo(step: Step, head: string): void {
   moveHead(step, head, 'person');
   flow.feedback = flow.feedback.filter(({ source }) => source === 'reviewer');
   showGates(step);
-  const parked = flow.settled && flow.state !== 'done';
-  if (parked) return;
-  if (flow.settled && settings.workflow === 'single') return void Object.assign(flow, { pollAt: now, patient: true });
+  if (isParked(flow)) return;
+  if (flow.settled && settings.workflow === 'single') return set(step, { pollAt: now, patient: true });
   endJob(step);
   advance(step);
 }

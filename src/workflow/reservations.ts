@@ -13,12 +13,12 @@ export const renewalAt = (flow: Flow): number | null =>
   flow.job === 'running' && flow.reservation?.held ? flow.reservation.at + RENEW_AFTER_MS : null;
 
 /** Edits the reservation while it is young enough, and otherwise posts a new one. */
-export function reserve({ flow, effects, settings, now }: Step, runner: string | null): void {
+export function reserve({ flow, effects, settings, now }: Step, runner: string): void {
   const stage = flow.stage ?? 'work';
   const body = reservation({ stage, harness: stagePlan(settings, stage).harness, runner, at: now });
   const young = flow.reservation && now < flow.reservation.at + RENEW_AFTER_MS ? flow.reservation : null;
   effects.push({ kind: 'write', write: { kind: young ? 'edit-reservation' : 'reserve', body } });
-  flow.reservation = { at: young?.at ?? now, held: true };
+  flow.reservation = { at: young?.at ?? now, held: true, runner };
 }
 
 export function release({ flow, effects }: Step): void {

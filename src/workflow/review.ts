@@ -32,5 +32,6 @@ export function reviewed(step: Step): void {
 }
 
 function renew(step: Step): void {
-  if (step.now >= (renewalAt(step.flow) ?? Infinity)) reserve(step, null);
+  const { flow, now } = step;
+  if (flow.reservation && now >= (renewalAt(flow) ?? Infinity)) reserve(step, flow.reservation.runner);
 }

@@ -4,7 +4,7 @@ import type { Settings } from '../protocol/settings.ts';
 import type { AgentStage, Stage } from '../protocol/vocabulary.ts';
 import type { Step } from './events.ts';
 import { type Flow, openGate, Watch } from './flow.ts';
-import { become, conclude, endJob, hold, queue, standingOf, write } from './moves.ts';
+import { become, conclude, endJob, hold, queue, set, standingOf, write } from './moves.ts';
 import { gateTable, pullTitle } from './wording.ts';
 
 export const firstStage = (settings: Settings): AgentStage => (settings.workflow === 'single' ? 'work' : 'investigate');
@@ -17,7 +17,7 @@ export function stageWithPull(flow: Flow, settings: Settings): Stage {
 
 export function enter(step: Step, stage: Stage): void {
   const { flow } = step;
-  if (stage !== flow.stage) Object.assign(flow, { stage, tried: [], goal: null, held: null });
+  if (stage !== flow.stage) set(step, { stage, tried: [], goal: null, held: null, dropsGoal: flow.job !== null });
   flow.settled = false;
   if (flow.watch) flow.watch.merging = false;
   proceed(step);
@@ -54,8 +54,8 @@ function handOver(step: Step, pull: NonNullable<Flow['pull']>): void {
 
   if (settings.merge === 'auto') become(step, 'waiting', `Waiting for checks on pull request #${pull.number}.`);
   else finish(step, `Pull request #${pull.number} is ready for review.`);
-  flow.watch = Watch.parse({ since: now, replaced: flow.watch?.replaced, green: flow.watch?.green });
-  Object.assign(flow, { pollAt: now, patient: true });
+  flow.watch = Watch.parse({ since: now, replaced: flow.watch?.replaced });
+  set(step, { pollAt: now, patient: true });
 }
 
 export function finish(step: Step, reason: string): void {

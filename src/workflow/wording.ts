@@ -26,8 +26,8 @@ export function branchName(number: number, title: string, generation: number): s
 
 export const branchPrefix = (number: number): string => `fix/issue-${number}-`;
 
-export function reservation(about: { stage: string; harness: string; runner: string | null; at: number }): string {
-  const where = about.runner ? ` with ${about.harness} on runner \`${about.runner}\`` : '';
+export function reservation(about: { stage: string; harness: string; runner: string; at: number }): string {
+  const where = ` with ${about.harness} on runner \`${about.runner}\``;
   return `${RESERVATION_MARKER}\nSluice is working on this: stage \`${about.stage}\`${where}, since ${timestamp(about.at)}.`;
 }
 

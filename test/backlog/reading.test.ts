@@ -40,8 +40,8 @@ test.for([
   ['Fixes other/repo#1, see #2, prefixes #3, `fixes #4`', []],
 ] as const)('what %j closes', ([text, numbers]) => expect(closedBy(text, 'a/b')).toEqual(numbers));
 
-test('any list of blockers is read back, whatever text follows', () => {
-  fc.assert(
+test('any list of blockers is read back, whatever text follows', async () => {
+  await fc.assert(
     fc.property(
       fc.uniqueArray(fc.integer({ min: 1, max: 1e6 }), { minLength: 1, maxLength: 20 }),
       fc.string(),

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ForgeError } from '../../src/forge/error.ts';
 import { HOUR } from '../../src/protocol/duration.ts';
 import { newRig } from '../simulation/rig.ts';
 import { outcome, usual } from '../simulation/runner.ts';
@@ -141,4 +142,54 @@ test("a notification keeps a title's markup inert", async () => {
   expect(rig.notified).toMatchObject([
     { event: 'parked', text: 'acme/repo-1#1 (&lt;!channel&gt; &amp; co) is blocked: It is blocked.' },
   ]);
+});
+
+const OUTAGE = { kind: 'unavailable', cause: 'provider', reason: 'Overloaded.' };
+
+test('a paused repository holds up no other', async () => {
+  const { rig, repo, runner } = await newRig(0, null);
+  for (let n = 0; n < 12; n++) repo.open({ labels: ['headless', 'P1'] });
+  const sound = rig.addRepo();
+  sound.open();
+  runner.agent = (work) => (work.spec.repo.forgeId === repo.id ? outcome('failed') : usual(work));
+  await rig.configure();
+  await rig.pass(1);
+  expect([sound.pulls.size, await rig.scope()]).toMatchObject([1, { busy: false, problems: [{ kind: 'paused' }] }]);
+});
+
+test('an outage costs an issue no place under --limit', async () => {
+  const { rig, runner } = await newRig(3, null);
+  await rig.configure({}, { run: { limit: 2 } });
+  runner.agent = () => OUTAGE;
+  await rig.work();
+  runner.agent = usual;
+  await rig.pass(1);
+  expect((await rig.scope()).states).toMatchObject({ done: 2, queued: 1 });
+});
+
+test('a long outage is probed with a few issues, not the backlog, and drain does not stay for ever', async () => {
+  const { rig, runner } = await newRig(12, { every: '30m' });
+  runner.agent = () => OUTAGE;
+  await rig.pass(100);
+  expect(await rig.scope()).toMatchObject({ busy: false, held: [{ by: 'outage' }] });
+  expect(new Set(runner.started.map(({ spec }) => spec.issue)).size).toBeLessThanOrEqual(6);
+  runner.agent = usual;
+  await rig.pass(90);
+  expect((await rig.scope()).states.done).toBe(12);
+});
+
+test('an issue that was closed in mid-work takes no place under max_open_prs', async () => {
+  const { rig, repo, runner } = await newRig(2, { max_open_prs: 1 });
+  runner.agent = (work) => (work.spec.issue === 1 ? null : usual(work));
+  await rig.work();
+  repo.change(1, { open: false });
+  await rig.refresh();
+  expect(repo.pulls.size).toBe(1);
+});
+
+test('a token that may not open pull requests pauses the repository before it has paid for the backlog', async () => {
+  const { rig, ran } = await newRig(12);
+  rig.forgeFault = (call) => (call === 'openPull' ? new ForgeError('forbidden', 'Forbidden') : undefined);
+  await rig.pass(2);
+  expect([ran().length <= 8, (await rig.scope()).problems]).toMatchObject([true, [{ kind: 'paused' }]]);
 });

@@ -19,7 +19,8 @@ test('repositories take turns within a tier, in the view and in fact', async () 
   const { rig, runner } = await newRig(4, null);
   rig.now += 5000;
   const small = rig.addRepo('small');
-  for (const _ of [1, 2]) small.open();
+  small.open();
+  small.open();
   await rig.configure({ max_parallel: 1 }, { run: { dryRun: true } });
   const order = ['repo-1#1', 'small#1', 'repo-1#2', 'small#2', 'repo-1#3', 'repo-1#4'].map((name) => `acme/${name}`);
   expect((await rig.admin('issues', { ready: true })).issues.map(({ repo, number }) => `${repo}#${number}`)).toEqual(
@@ -64,7 +65,7 @@ test('one webhook that arrives at 0, 1 and 60 seconds runs one agent', async () 
 
 test('an issue deleted between admission and dispatch frees its slot', async () => {
   const { rig, repo, ran } = await newRig(2, null);
-  rig.forgeFault = (call) => void (call === 'ticket' && repo.entries.delete(1));
+  rig.forgeFault = (call) => call === 'ticket' && repo.entries.delete(1);
   await rig.configure({ max_parallel: 1 });
   await rig.work();
   expect(ran()).toEqual(['2:work']);
@@ -214,4 +215,25 @@ test('a config that arrives in the middle of a dispatch strands no job', async (
   };
   await rig.refresh();
   expect([applied, ran()]).toEqual([expect.any(Promise), ['1:work']]);
+});
+
+test('an issue that waits on a dependency in its own repository costs nothing meanwhile', async () => {
+  const { rig, repo } = await newRig(0);
+  repo.open({ labels: [] });
+  repo.open({ dependsOn: [1] });
+  await rig.pass(15);
+  rig.forgeCalls.length = 0;
+  await rig.pass(70);
+  expect(new Set(rig.forgeCalls)).toEqual(new Set(['tickets']));
+});
+
+test('a new ledger honours the quarantine label, and removing it retries', async () => {
+  const { rig, repo, ran } = await newRig(0);
+  repo.open({ labels: ['headless', 'harness-quarantine'] });
+  repo.comment(1, 'WARD-OUTCOME: blocked - Quarantined at review');
+  await rig.refresh();
+  expect([ran(), (await rig.issue(1)).state]).toEqual([[], 'quarantined']);
+  repo.unlabel(1, 'harness-quarantine');
+  await rig.refresh();
+  expect(ran()).toEqual(['1:work']);
 });

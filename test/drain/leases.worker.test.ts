@@ -137,3 +137,35 @@ test('a goal is resumed on the runner that has it, until --fresh', async () => {
   await rig.work([other]);
   expect(other.started.map(({ spec }) => spec.resume)).toEqual([null]);
 });
+
+test('a goal waits for its own runner through a long usage limit', async () => {
+  const { rig, runner } = await newRig(1, { every: '1h' });
+  const goal = { harness: 'claude', session: 's', workspace: 'w' };
+  runner.agent = () => (
+    (runner.advert.harnesses = []),
+    { kind: 'unavailable', cause: 'harness', reason: 'usage limit', goal }
+  );
+  await rig.work();
+  const other = await rig.addRunner();
+  await rig.pass(45);
+  Object.assign(runner, { agent: usual }).advert.harnesses = ['claude'];
+  await rig.work();
+  expect([other.started, runner.started.at(-1)!.spec.resume, (await rig.issue(1)).state]).toEqual([[], goal, 'done']);
+});
+
+test('a silent runner is a problem that says so, and its takeover charges the day what it could still spend', async () => {
+  const { rig, runner } = await newRig(1, { daily_budget_usd: 10 });
+  runner.agent = () => null;
+  await rig.pass(3);
+  await rig.pass(3, []);
+  expect((await rig.scope()).problems).toMatchObject([
+    { message: expect.stringContaining('runner-1 has gone silent') },
+  ]);
+  const other = await rig.addRunner();
+  await rig.work([other]);
+  expect([other.started, await rig.scope(), (await rig.issue(1)).costUsd]).toMatchObject([
+    [],
+    { today: { usd: 10 }, problems: [] },
+    0,
+  ]);
+});

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { STRANGER } from '../simulation/forge.ts';
+import { ForgeError } from '../../src/forge/error.ts';
+import { STRANGER, WRITER } from '../simulation/forge.ts';
 import { newRig } from '../simulation/rig.ts';
-import { REJECTION, usual } from '../simulation/runner.ts';
+import { BASE, outcome, REJECTION, usual } from '../simulation/runner.ts';
 
 const AUTO = { workflow: 'gated', merge: 'auto' };
 const GATES = ['1:review', '1:security-review', '1:qa'];
@@ -142,7 +143,7 @@ test('a required human approval holds no slot and no drain, and the merge goes o
 
 test('when a person merges first and the merge call is refused, it is done with no retries', async () => {
   const { rig, repo, pull } = await withPull({ ...AUTO, ci_settle: '0s' });
-  rig.forgeFault = (call) => void (call === 'merge' && repo.endPull(pull.number, 'merged'));
+  rig.forgeFault = (call) => call === 'merge' && repo.endPull(pull.number, 'merged');
   repo.report(pull.head, 'success');
   await rig.pass(10);
   expect([await rig.issue(1), rig.forgeCalls.filter((call) => call === 'merge').length]).toMatchObject([
@@ -203,4 +204,117 @@ test('with ten open pull requests, reading Sluice costs no forge calls', async (
   for (const name of ['status', 'issues', 'events', 'days', 'runners']) await rig.admin(name, {});
   await rig.issue(1);
   expect([repo.pulls.size, rig.forgeCalls]).toEqual([10, []]);
+});
+
+test("a maintainer's pull request is theirs, even on a branch named as Sluice's are", async () => {
+  const { rig, repo, ran } = await newRig(1, null);
+  repo.push('fix/issue-1-my-attempt');
+  repo.openPull({ branch: 'fix/issue-1-my-attempt', title: 'Mine', body: 'Closes #1', draft: true }, WRITER);
+  await rig.configure(AUTO);
+  await rig.work();
+  expect([ran(), (await rig.issue(1)).state]).toEqual([[], 'skipped']);
+});
+
+test.for([
+  ['cancels it', (repo) => repo.comment(1, '/sluice cancel')],
+  ['closes it', (repo) => repo.change(1, { open: false })],
+  ['relabels it', (repo) => repo.label(1, ['consult'])],
+] as const)('nothing merges after a person %s, even before the next refresh', async ([, act]) => {
+  const { rig, repo, pull } = await withPull({ ...AUTO, every: '1h' });
+  act(repo);
+  repo.report(pull.head, 'success');
+  await rig.pass(4);
+  expect([pull.state, (await rig.scope()).busy]).toEqual(['open', false]);
+});
+
+test('green on the draft does not count towards ci_settle', async () => {
+  const { rig, repo, runner } = await newRig(1, AUTO);
+  runner.agent = (work) => (
+    work.spec.stage === 'review' && repo.report(work.start, 'success'),
+    work.spec.stage === 'qa' ? null : usual(work)
+  );
+  await rig.pass(3);
+  runner.agent = usual;
+  await rig.work();
+  expect(repo.pulls.get(2)).toMatchObject({ state: 'open', draft: false });
+});
+
+test('a pull request that was deleted counts as closed', async () => {
+  const { rig, repo } = await withPull(AUTO);
+  repo.entries.delete(2);
+  rig.forgeFault = (call) => (call === 'pull' ? new ForgeError('not-found', 'Not found') : undefined);
+  await rig.pass(1);
+  expect((await rig.issue(1)).state).toBe('blocked');
+});
+
+test('a review is not lost to a job that only publishes an approved commit', async () => {
+  const { rig, repo, runner, pull } = await withPull();
+  const change = { head: 'c'.repeat(40), fate: 'kept', protectedPaths: ['.sluice.toml'] };
+  runner.agent = ({ spec }) => (spec.approvedHead ? { kind: 'answered', change: true } : outcome('done', { change }));
+  repo.report(pull.head, 'failure');
+  await rig.refresh();
+  repo.review(pull.number, 'changes-requested', 'Rename it.');
+  await rig.admin('approve', { issues: ['1'] });
+  await rig.work();
+  expect(runner.started.at(-1)).toMatchObject({
+    spec: { approvedHead: null },
+    grant: { brief: { feedback: [{ source: 'reviewer' }] } },
+  });
+});
+
+test.for([true, false])(
+  'drain waits for checks to appear on a new pull request only if the base has some: %s',
+  async (hasCi) => {
+    const { rig, repo } = await newRig(1);
+    if (hasCi) repo.report(BASE, 'success');
+    await rig.work();
+    expect((await rig.scope()).busy).toBe(hasCi);
+    await rig.pass(2);
+    expect((await rig.scope()).busy).toBe(false);
+  },
+);
+
+test('the next agent sees the question as well as its answer', async () => {
+  const { rig, repo, runner } = await newRig(1, { workflow: 'gated' });
+  runner.agent = () => ({ kind: 'answered', answer: { decision: 'triage', reason: 'Red or green?' } });
+  await rig.work();
+  repo.comment(1, 'The second.');
+  repo.unlabel(1, 'harness-needs-triage');
+  await rig.refresh();
+  expect(runner.started[1]!.grant!.brief.issue!.comments).toMatchObject([
+    { body: expect.stringContaining('Red or green?') },
+    { body: 'The second.' },
+  ]);
+});
+
+test('cancel leaves a finished pull request to people', async () => {
+  const { rig, repo, pull, ran } = await withPull();
+  repo.comment(pull.number, '/sluice cancel');
+  repo.report(pull.head, 'failure');
+  await rig.refresh();
+  expect([ran(), (await rig.issue(1)).state]).toEqual([['1:work'], 'blocked']);
+});
+
+test('guidance given while a stage runs reaches the next', async () => {
+  const { rig, repo, runner } = await newRig(1, { workflow: 'gated' });
+  runner.agent = () => null;
+  await rig.work();
+  repo.comment(1, '/sluice retry leave the schema alone');
+  await rig.refresh();
+  runner.agent = usual;
+  await rig.work();
+  expect(runner.started[1]).toMatchObject({
+    spec: { stage: 'implement' },
+    grant: { brief: { guidance: 'leave the schema alone' } },
+  });
+});
+
+test('a gate that runs out of money is not tried again at the same price', async () => {
+  const { rig, runner, ran } = await newRig(1, AUTO);
+  runner.agent = (work) => (work.spec.stage === 'review' ? { kind: 'answered', bound: 'money' } : usual(work));
+  await rig.work();
+  expect([ran().length, await rig.issue(1)]).toMatchObject([
+    3,
+    { state: 'failed', reason: expect.stringContaining('max_budget_usd') },
+  ]);
 });

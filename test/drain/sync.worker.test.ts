@@ -86,7 +86,7 @@ test('nothing is asked of a forge until its rate limit ends', async () => {
 test("paced writes stay under GitHub's 80 a minute and 500 an hour", async () => {
   const { rig, repo } = await newRig(220, null);
   const writes: number[] = [];
-  rig.forgeFault = (call) => void (/^(comment|openPull)$/.test(call) && writes.push(rig.now));
+  rig.forgeFault = (call) => /^(comment|openPull)$/.test(call) && writes.push(rig.now);
   await rig.configure(
     { max_parallel: 20, max_open_prs: 500 },
     { config: { hosts: { 'forge.test': { write_interval: '1s' } } } },

@@ -23,6 +23,7 @@ test("a template's label approves nothing, and nothing is posted", async () => {
 
 test.for(['label', 'comment', 'command line', 'trusted_users'])('approval by %s lets it run', async (how) => {
   const { rig, repo, ran } = await strangersIssue();
+  if (how === 'label') repo.unlabel(1, 'headless');
   if (how === 'label') repo.label(1, ['headless']);
   if (how === 'comment') repo.comment(1, '/sluice approve');
   if (how === 'command line') await rig.admin('approve', { issues: ['1'] });
@@ -78,7 +79,7 @@ test("triage adds only missing labels, says consult when it has no answer, and a
   expect(runner.started.map(({ grant }) => grant!.brief.untriaged.length).filter(Boolean)).toEqual([50, 2]);
   expect([1, 2, 52].map((number) => repo.issue(number).labels)).toEqual([
     ['P1', 'headless'],
-    ['needs-approval', 'headless', 'P4'],
+    ['harness-needs-approval', 'P4'],
     ['consult', 'P3'],
   ]);
   expect(ran().filter((job) => !job.endsWith('triage'))).toEqual(['1:work']);

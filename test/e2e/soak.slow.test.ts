@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { readJournal } from '../../runner/job/journal.ts';
+import { readJson } from '../../runner/files.ts';
+import { filesOf, readJournal } from '../../runner/job/journal.ts';
 import { isAlive } from '../../runner/processes.ts';
+import { Lease } from '../../src/protocol/job.ts';
 import { seeded } from '../simulation/random.ts';
 import { fixes } from '../support/agents.ts';
 import { startGitea } from '../support/gitea.ts';
@@ -76,10 +78,14 @@ test(
         await sleep(20_000);
         wire.up = true;
       }
+      // A third crash would park its issue, as it should.
       const jobs = user
         .inRunners('jobs')
-        .flatMap((job) => (attempt(() => readJournal(job)) ?? { process: [] }).process)
-        .filter(isAlive);
+        .flatMap(
+          (job) =>
+            attempt(() => ({ ...readJournal(job)!.process, ...readJson(filesOf(job).lease, Lease)!.spec })) ?? [],
+        )
+        .filter((job) => isAlive(job) && job.attempt < 3);
       const victim = random.pick(['server', 'runner', 'runner', ...(jobs.length > 0 ? ['job', 'job'] : [])] as const);
       if (victim === 'job') attempt(() => process.kill(random.pick(jobs).pid, 'SIGKILL'));
       else await (victim === 'server' ? fleet.server : random.pick(mortal)).restart();

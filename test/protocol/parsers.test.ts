@@ -45,8 +45,8 @@ describe('repository addresses', () => {
     '*/api',
   ])('%j is none', (text) => expect(parseRepoAddress(text)).toBeNull());
 
-  test('any text is refused, or reads back the same from its plain form', () => {
-    fc.assert(
+  test('any text is refused, or reads back the same from its plain form', async () => {
+    await fc.assert(
       fc.property(anyText, (text) => {
         const address = parseRepoAddress(text);
         expect(address && parseRepoAddress(formatRepoAddress(address))).toEqual(address);
@@ -71,8 +71,8 @@ describe('issue addresses', () => {
     ['https://github.com/acme/api/pull/12', null],
   ] as const)('%s', ([text, address]) => expect(parseIssueAddress(text)).toEqual(address));
 
-  test('any text is refused, or has a positive number that is in it', () => {
-    fc.assert(
+  test('any text is refused, or has a positive number that is in it', async () => {
+    await fc.assert(
       fc.property(anyText, (text) => text.includes(String(parseIssueAddress(text)?.number ?? ''))),
       { seed: 1, numRuns: 3000 },
     );
@@ -93,8 +93,8 @@ describe('durations', () => {
     expect(Duration.safeParse(text).error?.message).toContain('such as'),
   );
 
-  test('what is spoken reads back', () => {
-    fc.assert(fc.property(fc.nat(3599), (seconds) => millis(spoken(seconds * 1000)) === seconds * 1000));
+  test('what is spoken reads back', async () => {
+    await fc.assert(fc.property(fc.nat(3599), (seconds) => millis(spoken(seconds * 1000)) === seconds * 1000));
   });
 });
 
@@ -118,8 +118,8 @@ describe('outcome lines', () => {
     'WARD-OUTCOME: doneish',
   ])('%j is no outcome', (text) => expect(parseOutcome(text)).toBeNull());
 
-  test('a last line is found after any text outside a code fence', () => {
-    fc.assert(
+  test('a last line is found after any text outside a code fence', async () => {
+    await fc.assert(
       fc.property(
         fc.string({ unit: 'binary' }).filter((text) => !/```|~~~/.test(text)),
         (text) => {

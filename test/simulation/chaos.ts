@@ -27,6 +27,8 @@ export async function simulate(seed: number, sabotage: Sabotage | null = null) {
   const gated = random.chance(0.6);
   await rig.configure({
     max_parallel: CAP,
+    daily_budget_usd: 1e4,
+    daily_token_budget: 1e10,
     every: '2m',
     ci_settle: '5s',
     ...(gated && { workflow: 'gated', merge: 'auto' }),

@@ -80,7 +80,7 @@ export class Repo {
 
   label(number: number, names: string[], by = WRITER) {
     const { labels, labelled } = this.issue(number);
-    labelled.push(...names.map((label) => ({ label, by, at: this.#now() })));
+    labelled.push(...names.filter((name) => !labels.includes(name)).map((label) => ({ label, by, at: this.#now() })));
     this.change(number, { labels: [...new Set([...labels, ...names])] });
   }
 

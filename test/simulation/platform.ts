@@ -39,8 +39,8 @@ export class Platform {
     SLUICE_WEBHOOK_SECRET: WEBHOOK_SECRET,
     FORGEJO_TOKEN: 'forge-token',
   };
-  /** Makes a forge call fail, by its name. */
-  forgeFault: (call: string, repo: Repo | undefined) => ForgeError | undefined = () => undefined;
+  /** Runs before each forge call. If it gives a ForgeError, the call fails with that. */
+  forgeFault: (call: string, repo: Repo | undefined) => unknown = () => undefined;
   /** Called after each step that changed jobs. */
   afterJobsChange = async () => {};
 
@@ -137,7 +137,7 @@ export class Platform {
   /** Waits until each invocation is at a step or over, so that the seed alone decides what comes next. */
   async #quiet() {
     for (;;) {
-      for (let turn = 0; turn < 150; turn++) await null;
+      for (let turn = 0; turn < 150; turn++) await Promise.resolve();
       if ([...this.#tasks].every((task) => this.#parked.some((each) => each.task === task))) return;
       this.#changed = Promise.withResolvers();
       await this.#changed.promise;
@@ -183,7 +183,7 @@ export class Platform {
       ...this.vars,
       DB: this.#database(task),
       QUEUE: { send: (body) => send([body]), sendBatch: (batch) => send(batch.map(({ body }) => body)) },
-      DOORBELL: { getByName: () => ({ ring: () => void this.used.rings++ }) },
+      DOORBELL: { getByName: () => ({ ring: () => this.used.rings++ }) },
     };
     const worker = createWorker({
       now: () => this.now,
@@ -242,7 +242,7 @@ export class Platform {
       const answer = () => {
         this.forgeCalls.push(name);
         const fault = this.forgeFault(name, repo);
-        if (fault) throw fault;
+        if (fault instanceof ForgeError) throw fault;
         return structuredClone(work());
       };
       return this.#gate(task, answer, outage, WRITES.test(name));

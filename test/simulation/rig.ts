@@ -103,9 +103,7 @@ export class Rig extends Platform {
 export function watchLog() {
   const errors: string[] = [];
   vi.spyOn(console, 'warn').mockImplementation(() => {});
-  vi.spyOn(console, 'error').mockImplementation(
-    (line: string) => void (line.includes('Injected') || errors.push(line)),
-  );
+  vi.spyOn(console, 'error').mockImplementation((line: string) => line.includes('Injected') || errors.push(line));
   return errors;
 }
 

@@ -125,9 +125,9 @@ function play(turns: (typeof CALM)[], workflow: string) {
 
 test.for(['gated', 'single'])(
   'in %s, nothing merges without three approvals and green CI on that SHA, and every issue ends',
-  (workflow) => {
+  async (workflow) => {
     const endings = new Set<string>();
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(Turn, { maxLength: 120, size: 'max' }), (turns) => {
         const { merges, jobs, flow } = play(turns, workflow);
         expect(merges).toEqual(flow.pull?.state === 'merged' ? [{ approved: true, ci: 'success' }] : []);

@@ -30,8 +30,8 @@ const hostile = fc
   .array(fc.oneof(fc.constantFrom(...PIECES), fc.string({ maxLength: 3 })), { maxLength: 12 })
   .map((parts) => parts.join(''));
 
-test("an agent's text closes nothing, mentions nobody, and cannot change its own outcome", () => {
-  fc.assert(
+test("an agent's text closes nothing, mentions nobody, and cannot change its own outcome", async () => {
+  await fc.assert(
     fc.property(hostile, hostile, (summary, retrospective) => {
       const body = `${outcomeComment({ status: 'failed', summary, retrospective }, Flow.parse({}), null)}\n\n${signature('ours', 'id')}`;
       expect(mark({ id: 1, author: 'a', body, createdAt: 0, updatedAt: 0 })).toMatchObject({

@@ -10,9 +10,9 @@ const folder = mkdtempSync(join(tmpdir(), 'sluice-log-'));
 const path = join(folder, 'log');
 afterAll(() => rmSync(folder, { recursive: true }));
 
-test('however a growing log is read, no character is split and no secret gets through', () => {
+test('however a growing log is read, no character is split and no secret gets through', async () => {
   const log = Buffer.from('één 🔥\nthe token is hunter2-hunter2\nlast words');
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.nat(log.length)), (sizes) => {
       let [sent, offset] = ['', 0];
       for (const [at, size] of [...sizes.toSorted((a, b) => a - b), log.length].entries()) {
