@@ -1,9 +1,7 @@
-import { resolve } from 'node:path';
-import envPaths from 'env-paths';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 
-/** `--state-dir`, else SLUICE_STATE_DIR, else the platform's. */
+/** The XDG folder on macOS too: its own has a space in the path, which breaks many builds in a workspace. */
 export function stateDirOf(flag: string | undefined, env: NodeJS.ProcessEnv = process.env): string {
-  const paths = envPaths('sluice', { suffix: '' });
-  // On Linux, env-paths calls the XDG state folder `log`.
-  return resolve(flag || env.SLUICE_STATE_DIR || (process.platform === 'linux' ? paths.log : paths.data));
+  return resolve(flag || env.SLUICE_STATE_DIR || join(env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'sluice'));
 }

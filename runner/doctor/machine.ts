@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { access, constants, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { ScopeSettings } from '../../src/protocol/settings.ts';
-import { stagePlan, stagesOf } from '../../src/protocol/stages.ts';
+import { harnessesOf } from '../../src/protocol/stages.ts';
 import type { Requirement } from '../daemon/harnesses.ts';
 import { runProbe } from '../daemon/spawn.ts';
 import { installedHarnesses } from '../harness/provision.ts';
@@ -50,9 +50,7 @@ export async function checkAgents(
 }
 
 function requirementsOf(scopes: ScopeSettings[]): Requirement[] {
-  const all = scopes.flatMap((scope) =>
-    stagesOf(scope).map((stage) => ({ harness: stagePlan(scope, stage).harness, mode: scope.director_mode })),
-  );
+  const all = scopes.flatMap((scope) => harnessesOf(scope).map((harness) => ({ harness, mode: scope.director_mode })));
   return [...new Map(all.map((each) => [`${each.harness} ${each.mode}`, each])).values()];
 }
 

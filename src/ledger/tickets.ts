@@ -69,7 +69,7 @@ export async function storeTickets(site: Site, tickets: Ticket[]): Promise<SQL[]
     ON CONFLICT (repo_id, number) DO UPDATE SET
       ${list(COPIED, (column) => `${column} = excluded.${column}`)},
       sighted_at = iif(digest = excluded.digest AND lane = excluded.lane, sighted_at, excluded.sighted_at),
-      excerpt = iif(score < 0, excluded.excerpt, NULL),
+      excerpt = iif(score < 0 AND flow ->> 'stage' IS NULL, excluded.excerpt, NULL),
       state = iif(version = 0, excluded.state, state),
       reason = iif(version = 0, excluded.reason, reason),
       dirty = dirty + (version > 0 OR excluded.dirty)

@@ -39,8 +39,12 @@ export function stagePlan(scope: Settings, stage: Stage): StagePlan {
 }
 
 /** Every agent stage that the scope's issues can reach. */
-export function stagesOf(scope: Settings): AgentStage[] {
+function stagesOf(scope: Settings): AgentStage[] {
   const stages: AgentStage[] =
     scope.workflow === 'single' ? ['work'] : ['investigate', 'implement', 'review', 'security-review', 'qa'];
   return [...stages, 'fix', ...(scope.triage ? (['triage'] as const) : [])];
 }
+
+export const harnessesOf = (scope: Settings): HarnessName[] => [
+  ...new Set(stagesOf(scope).map((stage) => stagePlan(scope, stage).harness)),
+];

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { inert, isWebAddress } from '../../src/dashboard/format.ts';
+import { printable } from '../../src/protocol/display.ts';
+import { isWebAddress } from '../../src/dashboard/format.ts';
 import { axisTop, series } from '../../src/dashboard/series.ts';
 
 const NOW = Date.parse('2026-03-30T08:00Z');
@@ -26,7 +27,7 @@ test('an axis ends on a round number', () => {
 });
 
 test('escape codes, controls and changes of direction are dropped', () => {
-  expect(inert('\x1b[31ma\x1b[0m\x1b]0;title\x07\u202eb\0\r\n\tc')).toBe('ab\n\tc');
+  expect(printable('\x1b[31ma\x1b[0m\x1b]0;title\x07\u202eb\0\r\n\tc')).toBe('ab\n\tc');
 });
 
 test('only http(s) addresses are linked', () => {

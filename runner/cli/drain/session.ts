@@ -1,5 +1,5 @@
 // `drain` and `run` from start to end: the embedded Worker and a runner in one process.
-import { maxParallel, stagePlan, stagesOf } from '../../../src/protocol/stages.ts';
+import { harnessesOf, maxParallel } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
 import type { Client } from '../../client.ts';
@@ -7,6 +7,7 @@ import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentia
 import { stateDirOf } from '../../config/state-dir.ts';
 import type { Runner } from '../../daemon/runner.ts';
 import { EXIT, Failure } from '../../failure.ts';
+import { unenforcedLimits } from '../../harness/unenforced.ts';
 import type { Options } from '../command.ts';
 import { withEmbedded, withLedgerCopy } from '../embedded.ts';
 import { dashboardLine, hasLedger } from '../ledger.ts';
@@ -99,7 +100,6 @@ function isNews({ run }: Plan, event: EventView): boolean {
 
 async function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, progress: Progress): Promise<Runner> {
   const { scope, runner: settings, config } = plan;
-  const harnesses = new Set(stagesOf(scope).map((stage) => stagePlan(scope, stage).harness));
   const { openRunner } = await import('../../daemon/runner.ts');
   return openRunner({
     stateDir,
@@ -108,7 +108,7 @@ async function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, pro
     slots: settings.slots ?? maxParallel(scope),
     owners: config.trusted_owners,
     gitTokens,
-    required: [...harnesses].map((harness) => ({ harness, mode: scope.director_mode })),
+    required: harnessesOf(scope).map((harness) => ({ harness, mode: scope.director_mode })),
     say: progress.say,
   });
 }
@@ -120,5 +120,6 @@ function opening({ name, scope, run }: Plan): string {
   return [
     `${what} with ${scope.harness}, ${maxParallel(scope)} at a time.`,
     `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(scope.max_budget_usd)} a job.`,
+    ...harnessesOf(scope).flatMap((harness) => unenforcedLimits(harness) ?? []),
   ].join('\n');
 }

@@ -54,7 +54,7 @@ async function greet(acp: Acp): Promise<{ version: string; sessionId: string }> 
   const created = await ask(acp, agent.request(methods.agent.session.new, { cwd: acp.folders.repo, mcpServers: [] }));
   if (!PROFILES[acp.name].modelVariable) await configure(acp, created, 'model', acp.task.model);
   await configure(acp, created, 'thought_level', acp.task.effort);
-  return { version: hello.agentInfo?.version ?? 'unknown', sessionId: created.sessionId };
+  return { version: hello.agentInfo?.version ?? 'version unknown', sessionId: created.sessionId };
 }
 
 async function configure(acp: Acp, session: NewSessionResponse, category: string, value: string | null): Promise<void> {
