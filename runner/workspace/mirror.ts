@@ -98,7 +98,10 @@ export class Mirror {
       return 'pushed';
     } catch (error) {
       // Forges word a lost race in many ways, and a reply can be lost, so the branch itself is the evidence.
-      const tip = await this.#tip(remote, branch).catch(() => null);
+      // While that cannot be read, no refusal is believed.
+      const tip = await this.#tip(remote, branch).catch((unread: unknown) =>
+        unread instanceof RemoteError && !unread.refused ? Promise.reject(unread) : null,
+      );
       if (tip && (await isAncestor(this.path, head, tip))) return 'pushed';
       if (tip && !(await isAncestor(this.path, tip, head))) return 'raced';
       throw error;

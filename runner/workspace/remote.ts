@@ -22,7 +22,8 @@ export class RemoteError extends Failure {
 
 const REFUSAL =
   /\[remote rejected\]|error: (30\d|40[0-5]|41[03]|422|451)|HTTP 413|authentication failed|could not read (username|password)|permission denied|repository.* not found|does not appear to be a git repository/i;
-const OUTAGE = /internal server error|rate limit|unpacker error|failed to (lock|update ref)/i;
+const OUTAGE =
+  /internal server error|rate limit|unpacker error|failed to (lock|update ref)|cannot lock ref.*(already exists|but expected|File exists)/i;
 
 function access({ url, token }: Remote): NonNullable<GitOptions['config']> {
   const stalls: [string, string][] = [

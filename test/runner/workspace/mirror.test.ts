@@ -103,3 +103,17 @@ test.each([
   await expect(mirror.fetch(remote, NAMES)).rejects.toMatchObject({ refused });
   expect([...seen]).toEqual([`api.git Basic ${btoa('x-access-token:forge-token')}`]);
 });
+
+test('a refusal is not believed while the branch cannot be read, since an earlier push may have landed', async () => {
+  const { mirror, remote, job } = world();
+  const { agent, deliver } = await job();
+  await agent('put b.txt two');
+  const { head } = await deliver();
+  const server = createServer((request, response) =>
+    response.writeHead(request.url.includes('receive-pack') ? 403 : 503).end(),
+  ).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${server.address().port}/api.git`;
+  await expect(mirror.push({ ...remote, url }, head, BRANCH)).rejects.toMatchObject({ refused: false });
+});
