@@ -3,7 +3,7 @@ import { dashboard } from './dashboard/app.tsx';
 import { consume } from './drain/consume.ts';
 import { type Env, Message, type World } from './drain/env.ts';
 import { followUp } from './drain/follow-up.ts';
-import { Invocation } from './drain/invocation.ts';
+import { type Admitting, Invocation } from './drain/invocation.ts';
 import { describe, log } from './drain/log.ts';
 import { tick } from './drain/tick.ts';
 
@@ -16,22 +16,23 @@ async function inBackground(run: Invocation, work: () => Promise<void> = async (
 }
 
 export function createWorker(world: World): Required<Pick<ExportedHandler<Env>, 'fetch' | 'scheduled' | 'queue'>> {
+  const admitting: Admitting = new Map();
   return {
     async fetch(request, env, context) {
-      const run = new Invocation(env, world);
+      const run = new Invocation(env, world, admitting);
       const response = await app.fetch(request, { run });
       context.waitUntil(inBackground(run));
       return response;
     },
 
     async scheduled(_, env) {
-      const run = new Invocation(env, world);
+      const run = new Invocation(env, world, admitting);
       await inBackground(run, () => tick(run));
     },
 
     async queue({ messages }, env) {
       for (const { body } of messages) {
-        const run = new Invocation(env, world);
+        const run = new Invocation(env, world, admitting);
         await inBackground(run, async () => consume(run, Message.parse(body)));
       }
     },

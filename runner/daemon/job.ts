@@ -1,6 +1,5 @@
 // A lease that this runner holds, from its claim or adoption until the Worker has its result.
 import { existsSync, mkdirSync } from 'node:fs';
-import { SECOND } from '../../src/protocol/duration.ts';
 import type { Request } from '../../src/protocol/endpoints.ts';
 import type { Grant, Lease } from '../../src/protocol/job.ts';
 import { outcomeOf } from '../../src/protocol/outcome.ts';
@@ -15,12 +14,10 @@ import { sandboxSecrets } from '../secrets.ts';
 import { removeFolder } from '../workspace/remove.ts';
 import { Attempt } from './attempt.ts';
 import { type Context, isVoid, persist } from './context.ts';
+import { Freshness } from './freshness.ts';
 import { readChunk } from './log-tail.ts';
 import { publish, type Publisher, push } from './publish.ts';
 import { Access } from './remote.ts';
-
-/** A workspace that has waited longer is checked against the forge before it is used. */
-const FRESH_MS = SECOND;
 
 export interface JobEvents {
   prepared: () => void;
@@ -37,6 +34,8 @@ export class Job {
   phase: 'preparing' | 'prepared' | 'starting' | 'running' | 'finishing' | 'dropped' = 'preparing';
   /** The Worker last refused it a slot. */
   refused = false;
+  /** Set once it is prepared. */
+  freshness: Freshness | null = null;
 
   readonly #context: Context;
   readonly #events: JobEvents;
@@ -45,7 +44,7 @@ export class Job {
   readonly #attempt: Attempt;
   readonly #cancelled = new AbortController();
   readonly #granted = Promise.withResolvers<boolean>();
-  #freshness: { at: number; stale: Promise<boolean> } | null = null;
+  readonly #claimedAt = Date.now();
   #logOffset = 0;
 
   constructor(context: Context, lease: Lease, events: JobEvents) {
@@ -75,12 +74,6 @@ export class Job {
     this.phase = !begun ? 'dropped' : entry?.phase === 'running' ? 'running' : 'finishing';
     if (!begun) this.#attempt.stop();
     await this.#conclude(async () => (begun ? this.#watch(lost()) : null));
-  }
-
-  isStale(): Promise<boolean> {
-    if (!this.#freshness || Date.now() > this.#freshness.at + FRESH_MS)
-      this.#freshness = { at: Date.now(), stale: this.#attempt.isStale() };
-    return this.#freshness.stale;
   }
 
   begin(grant: Grant): void {
@@ -183,7 +176,7 @@ export class Job {
   #becomePrepared(): void {
     if (this.phase !== 'preparing') return;
     this.phase = 'prepared';
-    this.#freshness = { at: Date.now(), stale: Promise.resolve(false) };
+    this.freshness = new Freshness(() => this.#attempt.isStale(), Date.now() - this.#claimedAt);
     this.#events.prepared();
   }
 

@@ -101,11 +101,7 @@ export class Shift {
     const { harness } = lease.spec;
     const job = new Job(this.#context, lease, {
       prepared: this.#look,
-      vacated: (released) => {
-        // The forge is asked about the next workspace while the Worker hears of the free slot.
-        void this.#waiting()[0]?.isStale();
-        void released.then(this.#look);
-      },
+      vacated: (released) => void released.then(this.#look),
       paused: ({ reason, until }) => {
         this.#terms.harnesses.pause(harness, reason, until);
         for (const other of this.#waiting()) if (other.lease.spec.harness === harness) other.cancel();
@@ -168,13 +164,12 @@ export class Shift {
     this.#complaint = complaint;
   }
 
-  readonly #look = (): void => {
-    if (!this.#taking) return;
-    this.#fillSlots();
-    this.#claim();
-  };
+  /** Starting comes first, so that it has the Worker to itself. */
+  readonly #look = coalesce(async () => {
+    if (this.#taking) await this.#fillSlots().finally(this.#claim);
+  }, this.#complain);
 
-  readonly #fillSlots = coalesce(async () => {
+  async #fillSlots(): Promise<void> {
     this.#last.start = Date.now();
     // A better job that is still being prepared keeps a slot, here and at the Worker.
     const preparing: Job[] = [];
@@ -186,10 +181,10 @@ export class Shift {
         if ((await this.#start(job, behind)) === 'stale') return;
       }
     }
-  }, this.#complain);
+  }
 
   async #start(job: Job, behind: number): Promise<'asked' | 'stale'> {
-    if (await job.isStale()) {
+    if (await job.freshness?.isStale()) {
       job.cancel();
       return 'stale';
     }
@@ -265,7 +260,13 @@ export class Shift {
     const beatMs = this.#local ? SECOND : HEARTBEAT_MS;
 
     if (!idle && since('heartbeat') >= beatMs - 100) this.#heartbeat();
-    if (this.#taking && since('start') >= HEARTBEAT_MS) this.#fillSlots();
+    for (const job of this.#waiting()) if (job.phase === 'prepared' && job.freshness?.watch()) job.cancel();
+    if (
+      since('start') >= HEARTBEAT_MS &&
+      this.#waiting().some(({ phase }) => phase === 'prepared') &&
+      this.#freeSlots() > 0
+    )
+      this.#look();
     if (since('claim') >= (this.#doorbell.connected() && !this.#complaint ? POLL_MS.withDoorbell : POLL_MS.without))
       this.#claim();
     harnesses.revive().then((revived) => revived && this.#look(), this.#complain);

@@ -7,8 +7,10 @@ import { Failure } from '../failure.ts';
 import type { Aim, HarnessResult, Surroundings } from '../harness/harness.ts';
 import { runHarness } from '../harness/run.ts';
 import { identify } from '../processes.ts';
+import { preloadSandbox } from '../sandbox/open.ts';
 import { sandboxSecrets } from '../secrets.ts';
 import { readRepoFiles } from '../workspace/repo-files.ts';
+import { runShell } from '../workspace/shell.ts';
 import { answerStage } from './answering.ts';
 import { foldersIn, type Job } from './bench.ts';
 import { changeStage } from './changing.ts';
@@ -29,6 +31,7 @@ export async function work(
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
   const end = (product: Product): void => journal.note({ phase: 'ended', product });
 
+  preloadSandbox(settings);
   let job: Job, prepared: Prepared;
   try {
     job = { order, log, signal, files: source && (await readRepoFiles(source.mirror, source.base, spec.stage)) };
@@ -39,6 +42,8 @@ export async function work(
   }
 
   try {
+    // A sandbox's first command is its slowest, and should not be the agent.
+    await runShell(prepared.bench.sandbox, 'true');
     journal.note({ phase: 'prepared' });
     const grant = await awaitGrant();
     if (!grant) return;

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import * as linux from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { Failure } from '../failure.ts';
 import { CERTIFICATES, environment, quote } from './environment.ts';
 import { inbox } from './notes.ts';
@@ -78,7 +79,6 @@ async function bubblewrap(view: View, neutral: string): Promise<string[]> {
         '(Fedora: `sudo dnf install bubblewrap`), or use --sandbox container.',
     );
   }
-  const runtime = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js');
   // This program is what refuses unix sockets. Without it the runtime would carry on and allow them.
   const filter = `@anthropic-ai/sandbox-runtime/vendor/seccomp/${process.arch}/apply-seccomp`;
   const applyPath = fileURLToPath(import.meta.resolve(filter));
@@ -86,7 +86,7 @@ async function bubblewrap(view: View, neutral: string): Promise<string[]> {
     throw new Failure(`The host sandbox does not support ${process.arch}. Use --sandbox container.`);
   }
   const line = await from(neutral, () =>
-    runtime.wrapCommandWithSandboxLinux({
+    linux.wrapCommandWithSandboxLinux({
       ...profile({ ...view, readable: [...view.readable, applyPath] }),
       seccompConfig: { applyPath },
       // It would search that empty folder.

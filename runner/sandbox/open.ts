@@ -18,6 +18,9 @@ const KINDS = {
   none: () => import('./none.ts'),
 };
 
+/** Loads its code while git is at work. A failure to load shows when the sandbox is opened. */
+export const preloadSandbox = ({ sandbox }: RunnerSettings): void => void KINDS[sandbox]().catch(() => {});
+
 /** Throws a `Failure` with the remedy if the sandbox cannot start. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { settings, folders, notes } = options;

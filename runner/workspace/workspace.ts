@@ -96,7 +96,9 @@ export class Workspace {
 
   async #run(script: string, message: string, read: (stdout: AsyncIterable<Buffer>) => Promise<void>): Promise<void> {
     const { start, base, branch } = this.#checkout;
+    // The next agent is starting just as this one's work is gathered, and should get the processor first.
     const child = await this.#sandbox.spawn([
+      'nice',
       'sh',
       '-c',
       script,

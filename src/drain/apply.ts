@@ -76,6 +76,7 @@ function noteConsequences({ pending, now }: Invocation, change: Change): void {
   if (has('abort', 'withdraw')) pending.rings.add('check');
   const leftWindow = issue.flow.job === 'admitted' && flow.job !== 'admitted';
   const wantsJob = flow.state === 'queued' && flow.job === null;
-  if (leftWindow || wantsJob || has('tally') || (issue.takesPullSlot && !after.takesPullSlot))
-    pending.scopes.add(scope.name);
+  const gaveRoom = (issue.takesPullSlot && !after.takesPullSlot) || flow.counters.outages < issue.flow.counters.outages;
+  const unpaused = has('tally') && repo.failedInRow >= MOST_FAILED_IN_ROW;
+  if (leftWindow || wantsJob || gaveRoom || unpaused) pending.scopes.add(scope.name);
 }

@@ -1,7 +1,7 @@
 // Looks after one issue that is due: its commands, its pull request, its facts, and last its dispatch.
 import { eq, sql } from 'drizzle-orm';
 import { type Case, factsOf, loadCase } from '../ledger/cases.ts';
-import { leaseIssue, UNTROUBLED } from '../ledger/chores.ts';
+import { UNTROUBLED } from '../ledger/chores.ts';
 import { awaitsDispatch } from '../ledger/conditions.ts';
 import { issues } from '../ledger/schema.ts';
 import { SECOND } from '../protocol/duration.ts';
@@ -14,10 +14,9 @@ import { lookAtPull } from './sighting.ts';
 import { refreshTicket } from './sync.ts';
 import { heed, readThread } from './thread.ts';
 
-/** False if the issue is not due, or someone else has it. */
-export async function attend(run: Invocation, id: number): Promise<boolean> {
+/** The caller has leased the issue. */
+export async function attend(run: Invocation, id: number): Promise<void> {
   const { ledger } = run;
-  if (!(await leaseIssue(ledger, id, run.clock))) return false;
   const subject = await loadCase(ledger, id);
   const { flow, wakeAt } = subject.issue;
   try {
@@ -40,7 +39,6 @@ export async function attend(run: Invocation, id: number): Promise<boolean> {
   }
   // Whether its job is ready now, gone or delayed, runners that waited for it can go on.
   if (flow.job === 'admitted') run.pending.rings.add('work');
-  return true;
 }
 
 async function sendBack(run: Invocation, subject: Case): Promise<number> {

@@ -1,6 +1,6 @@
 // The queue's consumer. It does what fits one invocation, and sends another message if more remains.
 import { loadSites } from '../ledger/cases.ts';
-import { anyDue, type Due, leaseRepos, whatIsDue } from '../ledger/chores.ts';
+import { anyDue, type Due, leaseForIssue, leaseRepos, whatIsDue } from '../ledger/chores.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { attend } from './attend.ts';
 import type { Message } from './env.ts';
@@ -37,7 +37,10 @@ async function doWhatIsDue(run: Invocation): Promise<void> {
 }
 
 async function serveIssue(run: Invocation, id: number): Promise<void> {
-  while ((await sendWrite(run, id)) || (await attend(run, id))) {
+  for (;;) {
+    const chore = await leaseForIssue(run.ledger, id, run.clock);
+    if (!chore) return;
+    await (chore === 'attention' ? attend(run, id) : sendWrite(run, id, chore));
     run.pending.issues.delete(id);
     await followUp(run);
     if (!run.affords()) return void run.pending.issues.add(id);

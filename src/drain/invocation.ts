@@ -13,6 +13,9 @@ const PLAN_LIMIT = 50;
 const CHORE_QUERIES = 24;
 const CHORE_CALLS = 25;
 
+/** The admissions under way in this isolate, by scope. It only saves work: the ledger's guards keep them right. */
+export type Admitting = Map<string, { since: number; again: boolean }>;
+
 /** One run of the Worker: its bindings, what it has used, and what it must still tell others. */
 export class Invocation {
   readonly env: Env;
@@ -20,9 +23,11 @@ export class Invocation {
   readonly ledger: Ledger;
   /** Gathered as changes commit, and sent by `followUp`. */
   readonly pending = { issues: new Set<number>(), scopes: new Set<string>(), rings: new Set<Ring>(), due: false };
+  readonly admitting: Admitting;
   #calls = 0;
 
-  constructor(env: Env, world: World) {
+  constructor(env: Env, world: World, admitting: Admitting) {
+    this.admitting = admitting;
     this.env = env;
     this.world = world;
     this.ledger = new Ledger(env.DB);

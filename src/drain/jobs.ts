@@ -122,7 +122,6 @@ export async function end(
     completeRun(job.scope, now),
   ];
   pending.rings.add('work');
-  pending.scopes.add(job.scope);
   if (job.issueId === null) return endTriage(run, job, result, ending);
 
   const event = { kind: 'finished', result, runner: job.runnerId ?? '', usd, rationed: job.rationed } as const;

@@ -1,7 +1,7 @@
 // Sends an issue's writes to the forge: one at a time, in order, and paced.
 import { eq } from 'drizzle-orm';
 import { factsOf, loadCase } from '../ledger/cases.ts';
-import { leaseWrite } from '../ledger/chores.ts';
+import type { LeasedWrite } from '../ledger/chores.ts';
 import { bookWrite } from '../ledger/pace.ts';
 import { outbox } from '../ledger/schema.ts';
 import { SECOND } from '../protocol/duration.ts';
@@ -13,11 +13,8 @@ import { isPermanent, setBack } from './setbacks.ts';
 /** A write whose turn is further off goes back, and a later tick sends it. */
 const LONGEST_WAIT_MS = 20 * SECOND;
 
-/** False if the issue has no write that is due. */
-export async function sendWrite(run: Invocation, issue: number): Promise<boolean> {
+export async function sendWrite(run: Invocation, issue: number, row: LeasedWrite): Promise<void> {
   const { ledger } = run;
-  const row = await leaseWrite(ledger, issue, run.clock);
-  if (!row) return false;
   const subject = await loadCase(ledger, issue);
   const itsRow = eq(outbox.id, row.id);
   const remove = ledger.db.delete(outbox).where(itsRow);
@@ -28,7 +25,7 @@ export async function sendWrite(run: Invocation, issue: number): Promise<boolean
       .update(outbox)
       .set({ leasedAt: 0, notBefore: turn.at, tries: row.tries - 1 })
       .where(itsRow);
-    return true;
+    return;
   }
   if (turn.at > run.now) {
     await run.world.sleep(turn.at - run.now);
@@ -49,5 +46,4 @@ export async function sendWrite(run: Invocation, issue: number): Promise<boolean
       );
     else await setBack(run, { table: 'outbox', id: row.id, host: subject.host, about: factsOf(subject).ref }, error);
   }
-  return true;
 }

@@ -4,7 +4,7 @@ import { modeOf, namesFor, tierOf } from '../backlog/lanes.ts';
 import { signature } from '../backlog/markers.ts';
 import type { Comment, Pull, RepoApi } from '../forge/forge.ts';
 import { type Case, loadCase } from '../ledger/cases.ts';
-import type { OutboxRow } from '../ledger/schema.ts';
+import type { LeasedWrite } from '../ledger/chores.ts';
 import { baseOf } from '../ledger/specs.ts';
 import { GATES_STATUS, NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
 import { sameName } from '../protocol/text.ts';
@@ -33,7 +33,7 @@ interface Errand {
 /** What the ledger must learn, in the batch that removes the write. */
 type Aftermath = { event?: Event; also?: SQL[] } | void;
 
-export function perform(run: Invocation, subject: Case, row: OutboxRow): Promise<Aftermath> {
+export function perform(run: Invocation, subject: Case, row: LeasedWrite): Promise<Aftermath> {
   const errand = {
     run,
     subject,

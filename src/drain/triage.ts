@@ -52,6 +52,7 @@ export async function endTriage(
   ending: SQLWrapper[],
 ): Promise<boolean> {
   const { ledger, now } = run;
+  run.pending.scopes.add(job.scope);
   const noteTrouble = (triageTrouble: string | null, wait: number): SQLWrapper =>
     ledger.db
       .update(repos)

@@ -22,7 +22,8 @@ export const inOutage = sql`(SELECT count(*) FROM issues counted
 
 /** A repository in trouble is probed with a window's worth of issues, not with its whole backlog. */
 const underTrouble = (now: number): SQL => sql`(scopes.max_parallel - ${inOutage}
-  - (SELECT count(*) FROM jobs WHERE ${unstartedJob} AND jobs.repo_id = repos.id AND ${stalled('jobs', now)}))`;
+  - (SELECT count(*) FROM issues counted CROSS JOIN jobs ON jobs.issue_id = counted.id
+    WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1 AND ${unstartedJob} AND ${stalled('jobs', now)}))`;
 
 /** Rank means nothing until every repository has been read, and every job of the last config has gone back. */
 const readyToAdmit = (scope: string): SQL => sql`

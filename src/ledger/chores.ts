@@ -1,7 +1,8 @@
 // Finding and leasing the rows that are due. Queue messages only say when to look.
-import { eq, type SQL, sql } from 'drizzle-orm';
+import { type SQL, sql } from 'drizzle-orm';
 import { MINUTE, SECOND } from '../protocol/duration.ts';
 import type { Problem } from '../protocol/views.ts';
+import { Write } from '../workflow/writes.ts';
 import {
   attendable,
   type ChoreTable,
@@ -14,7 +15,7 @@ import {
   withRepo,
 } from './conditions.ts';
 import type { Ledger } from './ledger.ts';
-import { outbox, type OutboxRow, type SourceRow, sources } from './schema.ts';
+import { type OutboxRow, type SourceRow, sources } from './schema.ts';
 
 /** Repositories read side by side. */
 const BATCH = 10;
@@ -83,19 +84,22 @@ export async function takePolls(ledger: Ledger, scope: string, now: number): Pro
   return rows.map(({ id }) => id);
 }
 
-export async function leaseIssue({ db }: Ledger, id: number, clock: Clock): Promise<boolean> {
-  const rows = await db.all(sql`UPDATE issues SET leased_at = ${clock.now}
-    WHERE id = (${dueIssues(clock)} AND issues.id = ${id}) RETURNING id`);
-  return rows.length > 0;
-}
+export type LeasedWrite = Pick<OutboxRow, 'id' | 'marker' | 'write' | 'tries'>;
 
-export async function leaseWrite({ db }: Ledger, issue: number, clock: Clock): Promise<OutboxRow | undefined> {
-  const [row] = await db
-    .update(outbox)
-    .set({ leasedAt: clock.now, tries: sql`tries + 1` })
-    .where(eq(outbox.id, sql`(${dueWrites(sql`outbox.id`, clock)} AND outbox.issue_id = ${issue})`))
-    .returning();
-  return row;
+/** Leases the issue's next write or, with none due, the issue itself. Null if neither is due, or others have them. */
+export async function leaseForIssue(
+  ledger: Ledger,
+  issue: number,
+  clock: Clock,
+): Promise<LeasedWrite | 'attention' | null> {
+  const write = sql`${dueWrites(sql`outbox.id`, clock)} AND outbox.issue_id = ${issue}`;
+  const [attended, [row]] = (await ledger.batch([
+    sql`UPDATE issues SET leased_at = ${clock.now}
+      WHERE id = (${dueIssues(clock)} AND issues.id = ${issue}) AND NOT EXISTS (${write}) RETURNING id`,
+    sql`UPDATE outbox SET leased_at = ${clock.now}, tries = tries + 1 WHERE id = (${write}) RETURNING id, marker, write, tries`,
+  ])) as [unknown[], (Omit<LeasedWrite, 'write'> & { write: string })[]];
+  if (row) return { ...row, write: Write.parse(JSON.parse(row.write)) };
+  return attended.length > 0 ? 'attention' : null;
 }
 
 /** The columns of a row whose chore went well. */

@@ -26,12 +26,13 @@ export function ranked({ repos, issues, room = sql`1e9`, limit, skip = 0 }: Rank
     WITH heads AS MATERIALIZED (
       SELECT repos.id AS repo_id, repos.served_at, (${firstOf(1)}) AS head
       FROM repos JOIN scopes ON scopes.name = repos.scope WHERE ${repos}
+    ), in_order AS MATERIALIZED (
+      SELECT heads.repo_id, heads.served_at, best.begun FROM heads CROSS JOIN issues best ON best.id = heads.head
+      ORDER BY urgency, heads.served_at, ${MERIT} LIMIT -1
     ), leaders AS MATERIALIZED (
-      SELECT heads.repo_id, heads.served_at, ${room} AS room
-      FROM heads CROSS JOIN issues best ON best.id = heads.head
-        CROSS JOIN repos ON repos.id = heads.repo_id CROSS JOIN scopes ON scopes.name = repos.scope
-      WHERE best.begun OR room > 0
-      ORDER BY urgency, heads.served_at, ${MERIT} LIMIT ${limit}
+      SELECT in_order.repo_id, in_order.served_at, ${room} AS room
+      FROM in_order CROSS JOIN repos ON repos.id = in_order.repo_id CROSS JOIN scopes ON scopes.name = repos.scope
+      WHERE in_order.begun OR room > 0 LIMIT ${limit}
     ), runners_up AS (
       SELECT picked.id, picked.begun, urgency, score, unblocks, created_at, number, leaders.served_at, room,
         row_number() OVER (PARTITION BY leaders.repo_id, urgency ORDER BY ${MERIT}) AS turn,

@@ -171,7 +171,10 @@ export function wakeUp() {
       // Asking for the status would itself take time from the start.
       await new Promise((resolve) => setTimeout(resolve, 1000));
       await until(async () => (await fleet.scope()).states.done === done);
-      const { events } = await fleet.client('story', { issue: String(number) });
+      const { events, issue } = await fleet.client('story', { issue: String(number) });
+      // A kick also reads each open pull request again, so each sample begins with none.
+      await repo.close(issue.pr!);
+      await announce();
       return spansIn(JSON.stringify(events))[0]!.began - arrived;
     }
     const row = async (by: string, announce: () => Promise<unknown>) => {

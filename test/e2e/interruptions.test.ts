@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { readJournal } from '../../runner/job/journal.ts';
 import { type Call, fixes, writes } from '../support/agents.ts';
@@ -95,7 +96,9 @@ test('a workspace that was prepared ahead is made again if the base has moved', 
     )
     .toEqual(['prepared', 'running']);
   await repo.commit('main', { 'new.txt': 'new' });
-  await new Promise((resolve) => setTimeout(resolve, 1000));
+  await expect
+    .poll(() => user.inRunners('workspaces').some((path) => existsSync(`${path}/repo/new.txt`)), { timeout: 90_000 })
+    .toBe(true);
   open(1, 2);
   expect((await draining).code).toBe(0);
   expect(agents.calls).toHaveLength(2);
