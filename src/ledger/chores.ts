@@ -52,9 +52,11 @@ export const anyDue = (due: Due): boolean => Object.values(due).some((id) => id 
 
 /** With `pressing`, an issue's slow timer is left for the next refresh, so that it costs no message of its own. */
 export function whatIsDue(clock: Clock, pressing = false): SQL {
+  // A dispatch goes first, since a slot may be waiting for it.
+  const admitted = sql`SELECT issue_id FROM jobs WHERE ended_at IS NULL AND state = 'admitted'`;
   const issues = sql`${dueIssues(clock)} AND ${pressing ? sql`(issues.dirty > 0 OR issues.moving)` : sql`1`}`;
   return sql`SELECT (${dueSources(clock)} LIMIT 1) AS source, (${dueRepos(clock)} LIMIT 1) AS repo, (${pollingScope}) AS poll,
-    coalesce((${dueWrites(sql`outbox.issue_id`, clock)} LIMIT 1), (${issues} ORDER BY issues.due_at LIMIT 1)) AS issue`;
+    coalesce((${dueIssues(clock)} AND issues.id IN (${admitted}) LIMIT 1), (${dueWrites(sql`outbox.issue_id`, clock)} LIMIT 1), (${issues} ORDER BY issues.due_at LIMIT 1)) AS issue`;
 }
 
 export function leaseSources({ db }: Ledger, clock: Clock): Promise<SourceRow[]> {

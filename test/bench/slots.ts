@@ -160,20 +160,18 @@ export function wakeUp() {
     user.configure(scopeOf([repo.url], 'every = "1h"\nmax_open_prs = 1000'));
     const fleet = await startFleet(user);
     await fleet.addRunner('one', ['--agent-command', timedAgent(0)]);
-    let done = 0;
     async function latency(announce: () => Promise<unknown>) {
       const number = await repo.openIssue({ title: 'New' });
       await new Promise((resolve) => setTimeout(resolve, 500));
       const arrived = Date.now();
       await repo.label(number, ['headless']);
       await announce();
-      done++;
       // Asking for the status would itself take time from the start.
       await new Promise((resolve) => setTimeout(resolve, 1000));
-      await until(async () => (await fleet.scope()).states.done === done);
+      await until(async () => (await fleet.client('story', { issue: String(number) })).issue.state === 'done');
       const { events, issue } = await fleet.client('story', { issue: String(number) });
       // A kick also reads each open pull request again, so each sample begins with none.
-      await repo.close(issue.pr!);
+      await repo.merge(issue.pr!);
       await announce();
       return spansIn(JSON.stringify(events))[0]!.began - arrived;
     }
