@@ -7,7 +7,7 @@ import { dirname, join } from 'node:path';
 
 const TOOLS = [
   'awk basename bash cat chmod cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
-  'printf rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
+  'nice printf rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
 ].flatMap((line) => line.split(' '));
 
 // crun refuses hybrid cgroups, and Podman's own limits are above what a machine that is itself a container may grant.

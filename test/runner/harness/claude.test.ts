@@ -193,3 +193,16 @@ test("reads strangers' text with no tools and no attachments", async () => {
   expect(model.calls()[0]!.tools).toEqual([{ name: 'StructuredOutput' }]);
   expect(model.calls()[0]!.text).not.toContain(readFileSync(notes, 'utf8'));
 });
+
+test.for(['native', 'managed'] as const)('exit 0 with no result event is not a success in %s mode', async (mode) => {
+  const { run, root } = await bench('claude', [{ run: FIX }, { finish: DONE }]);
+  // Passes on all that the real one says, and ends well just before its result.
+  const filter = `while IFS= read -r line; do case $line in *'"type":"result"'*) exit 0;; esac; printf '%s\\n' "$line"; done`;
+  write(
+    join(root, 'bin/claude'),
+    `#!/bin/bash\nexec 3<&0\n${filter} < <(exec ${join(VENDOR_BIN, 'claude')} "$@" <&3)\n`,
+  );
+  vi.stubEnv('PATH', `${join(root, 'bin')}:${process.env.PATH}`);
+  const { ending, record } = await run({ mode });
+  expect([ending.kind, record.turns > 0]).toEqual(['crashed', true]);
+});
