@@ -15,8 +15,10 @@ async function inBackground(run: Invocation, work: () => Promise<void> = async (
     await step().catch((error: unknown) => log('error', 'Background work failed', describe(error)));
 }
 
-export function createWorker(world: World): Required<Pick<ExportedHandler<Env>, 'fetch' | 'scheduled' | 'queue'>> {
-  const admitting: Admitting = new Map();
+export function createWorker(
+  world: World,
+  admitting: Admitting = new Map(),
+): Required<Pick<ExportedHandler<Env>, 'fetch' | 'scheduled' | 'queue'>> {
   return {
     async fetch(request, env, context) {
       const run = new Invocation(env, world, admitting);

@@ -33,13 +33,16 @@ export async function reap(notes: string, graceMs?: number): Promise<void> {
   await Promise.all([record(notes), inbox(notes)].map((path) => rm(path, { recursive: true, force: true })));
 }
 
-async function remove({ engine, name }: NonNullable<Leftovers['container']>): Promise<void> {
+async function remove({ engine, name }: NonNullable<Leftovers['container']>, again = true): Promise<void> {
   // Unlike Docker, Podman would first wait ten seconds.
   const atOnce = engine === 'podman' ? ['--time', '0'] : [];
   try {
     await promisify(execFile)(engine, ['rm', '--force', '--volumes', ...atOnce, name], { timeout: 30_000 });
   } catch (error) {
     // A container that has stopped removes itself, and Docker calls meeting that an error.
-    if (!/no such container|already in progress/i.test(String(error))) throw error;
+    if (/no such container|already in progress/i.test(String(error))) return;
+    // Podman fails if the container stops while it is being killed. Then it only needs removing.
+    if (!again) throw error;
+    await remove({ engine, name }, false);
   }
 }

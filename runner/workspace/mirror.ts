@@ -63,6 +63,13 @@ export class Mirror {
     if (branches.size === 0) throw new RemoteError(`${remote.url} is empty. Push a first commit to it.`, true);
     const base = branches.get(names.base);
     if (!base) throw new RemoteError(`${remote.url} has no branch "${names.base}". Check base_branch.`, true);
+    // Git cannot hold both `fix` and `fix/...`, and that is better learnt before an agent is paid.
+    const inTheWay = [...branches.keys()].find((name) => names.branch?.startsWith(`${name}/`));
+    if (inTheWay)
+      throw new RemoteError(
+        `${remote.url} has a branch "${inTheWay}", so it cannot have "${names.branch}". Rename that branch.`,
+        true,
+      );
     const branch = names.branch === null ? null : (branches.get(names.branch) ?? null);
     const wanted = [...branches].filter(([name]) => name === names.base || name === names.branch);
     await this.#track(remote, wanted);

@@ -47,6 +47,7 @@ export function hold(step: Step, state: Standing['state'], reason: string, until
   release(step);
   become(step, state, reason);
   step.flow.resumeAt = until;
+  step.flow.counters.outages = 0;
 }
 
 /** Back in line for its current stage, if the facts allow. */
@@ -64,6 +65,7 @@ export function settle(step: Step, state: IssueState, reason: string): void {
   release(step);
   become(step, state, reason);
   step.flow.settled = true;
+  step.flow.counters.outages = 0;
   if (step.flow.watch) step.flow.watch.merging = false;
 }
 

@@ -28,7 +28,7 @@ export function retry(step: Step, { guidance, fresh }: Pick<EventOf<'retry'>, 'g
     held: null,
   });
   if (fresh) flow.goal = null;
-  if (flow.job === 'ending') flow.dropsGoal = fresh;
+  if (flow.job === 'ending') flow.dropsGoal ||= fresh;
   if (!hasOpenPull(flow)) {
     if (fresh || flow.pull) startOver(flow);
     if (guidance) flow.opening = null;
@@ -42,9 +42,22 @@ export function retry(step: Step, { guidance, fresh }: Pick<EventOf<'retry'>, 'g
 }
 
 function startOver(flow: Flow): void {
-  const { state, reason, job, totalUsd, approval, heard, retried, guidance, named, reservation } = flow;
+  const { state, reason, job, totalUsd, approval, heard, retried, guidance, named, reservation, dropsGoal } = flow;
   const generation = flow.generation + (flow.head ? 1 : 0);
-  const kept = { state, reason, job, totalUsd, approval, heard, retried, guidance, named, reservation, generation };
+  const kept = {
+    state,
+    reason,
+    job,
+    totalUsd,
+    approval,
+    heard,
+    retried,
+    guidance,
+    named,
+    reservation,
+    dropsGoal,
+    generation,
+  };
   Object.assign(flow, Flow.parse(kept));
 }
 

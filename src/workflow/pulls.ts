@@ -32,7 +32,8 @@ export function pullSeen(step: Step, sighting: EventOf<'pull-seen'>): void {
     return;
   }
   if (!takesFeedback(flow) || standingOf(step).state !== 'queued') {
-    flow.pollAt = null;
+    // At the merge gate only a poll moves it on, so it keeps looking until the stopped job has reported.
+    flow.pollAt = flow.job === 'ending' && flow.stage === 'merge' && !isParked(flow) ? now + 10 * SECOND : null;
     if (flow.settled) flow.patient = false;
     return;
   }

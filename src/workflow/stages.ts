@@ -46,6 +46,7 @@ export function proceed(step: Step): void {
 function handOver(step: Step, pull: NonNullable<Flow['pull']>): void {
   const { flow, settings, now } = step;
   endJob(step);
+  flow.counters.outages = 0;
   if (pull.draft) write(step, { kind: 'mark-ready', pull: pull.number });
   pull.draft = false;
   if (settings.reviewers.length > 0)

@@ -169,3 +169,18 @@ test('a silent runner is a problem that says so, and its takeover charges the da
     0,
   ]);
 });
+
+test.for([false, true])(
+  'a job that is cancelled and retried before it reports keeps its goal, unless fresh is %s',
+  async (fresh) => {
+    const { rig, runner } = await newRig(1);
+    const goal = { harness: 'claude', session: 's', workspace: 'w' };
+    runner.agent = () => null;
+    await rig.work();
+    await rig.admin('cancel', { issues: ['1'] });
+    await rig.admin('retry', { issues: ['1'], fresh });
+    runner.jobs[0]!.result = { kind: 'unavailable', cause: 'interrupted', reason: 'it was stopped.', goal };
+    await rig.work();
+    expect(runner.started[1]!.spec.resume).toEqual(fresh ? null : goal);
+  },
+);

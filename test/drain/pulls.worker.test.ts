@@ -318,3 +318,28 @@ test('a gate that runs out of money is not tried again at the same price', async
     { state: 'failed', reason: expect.stringContaining('max_budget_usd') },
   ]);
 });
+
+test('an outage that a person has overtaken holds up no other issue', async () => {
+  const { rig, repo, runner, pull } = await withPull({ max_parallel: 1 });
+  runner.agent = (work) =>
+    work.spec.stage === 'fix' ? { kind: 'unavailable', cause: 'provider', reason: '' } : usual(work);
+  repo.report(pull.head, 'failure');
+  await rig.refresh();
+  repo.push(pull.branch);
+  const next = repo.open();
+  await rig.refresh();
+  expect((await rig.issue(next)).state).toBe('done');
+});
+
+test('a retry that reaches the merge gate before its cancelled fix has reported hands over once', async () => {
+  const { rig, repo, runner, pull } = await withPull({ ...AUTO, reviewers: [WRITER], ci_settle: '0s' });
+  runner.agent = () => null;
+  repo.report(pull.head, 'failure');
+  await rig.refresh();
+  repo.report(pull.head, 'success');
+  for (const act of ['cancel', 'retry']) await rig.admin(act, { issues: ['1'] });
+  await rig.pass(2, []);
+  expect(rig.forgeCalls.filter((call) => call === 'requestReviewers')).toHaveLength(2);
+  await rig.pass(2);
+  expect(pull.state).toBe('merged');
+});

@@ -19,7 +19,7 @@ afterAll(() => forge.stop());
 function pathWithoutBubblewrap(user: User) {
   const folder = join(user.home, 'bin');
   mkdirSync(folder);
-  for (const name of ['git', 'sh', 'bash', 'env', 'which']) symlinkSync(which.sync(name), join(folder, name));
+  for (const name of ['git', 'sh', 'bash', 'env', 'which', 'rm']) symlinkSync(which.sync(name), join(folder, name));
   return folder;
 }
 

@@ -52,6 +52,8 @@ export class Platform {
   readonly used = { invocations: 0, messages: 0, rings: 0, rowsRead: 0, rowsWritten: 0 };
 
   readonly #random: Random;
+  /** What invocations share in memory. Cloudflare runs several isolates. */
+  readonly #isolates = [new Map(), new Map()];
   readonly #tasks = new Set<Task>();
   #parked: { task: Task; go: () => Promise<void> }[] = [];
   #changed = Promise.withResolvers<void>();
@@ -185,16 +187,19 @@ export class Platform {
       QUEUE: { send: (body) => send([body]), sendBatch: (batch) => send(batch.map(({ body }) => body)) },
       DOORBELL: { getByName: () => ({ ring: () => this.used.rings++ }) },
     };
-    const worker = createWorker({
-      now: () => this.now,
-      sleep: (ms) => this.#gate(task, () => void (this.now += ms)),
-      fetch: async (_, init) => {
-        if (++task.subrequests > LIMITS.subrequests) this.violations.push('An invocation made too many subrequests');
-        if (init?.body) this.notified.push(JSON.parse(init.body));
-        return { ok: true };
+    const worker = createWorker(
+      {
+        now: () => this.now,
+        sleep: (ms) => this.#gate(task, () => void (this.now += ms)),
+        fetch: async (_, init) => {
+          if (++task.subrequests > LIMITS.subrequests) this.violations.push('An invocation made too many subrequests');
+          if (init?.body) this.notified.push(JSON.parse(init.body));
+          return { ok: true };
+        },
+        openForge: (options) => this.#forge(task, options.fetch),
       },
-      openForge: (options) => this.#forge(task, options.fetch),
-    });
+      this.#random.pick(this.#isolates),
+    );
     void run(worker, bindings).finally(end);
   }
 

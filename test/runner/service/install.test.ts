@@ -23,7 +23,7 @@ test('the installed script, started as a service manager would, brings the runne
   const user = userIn({ ...needed, SLUICE_ADMIN_TOKEN: 'not-for-runners', UNRELATED_KEY: 'not-for-runners' });
   // A runner probes every harness on its PATH, and this machine's own are not the test's to run.
   const PATH = user.home;
-  for (const program of ['git', 'sh', 'ps']) symlinkSync(which.sync(program), join(PATH, program));
+  for (const program of ['git', 'sh', 'ps', 'rm']) symlinkSync(which.sync(program), join(PATH, program));
   user.configure('[runner]\nslots = 3\nallow_read = ["data"]\n');
   const flags = ['--agent-command', 'true', '--sandbox', 'none', '--setup-env', 'REGISTRY_TOKEN', '--trust', 'acme'];
   const where = ['--url', url, '--state-dir', join(user.home, AWKWARD)];

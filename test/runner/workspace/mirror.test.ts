@@ -117,3 +117,12 @@ test('a refusal is not believed while the branch cannot be read, since an earlie
   const url = `http://127.0.0.1:${server.address().port}/api.git`;
   await expect(mirror.push({ ...remote, url }, head, BRANCH)).rejects.toMatchObject({ refused: false });
 });
+
+test("a branch that stands in the way of the issue's is named before any work", async () => {
+  const { mirror, remote, person } = world();
+  person('put b.txt two', 'fix');
+  await expect(mirror.fetch(remote, NAMES)).rejects.toMatchObject({
+    refused: true,
+    message: expect.stringContaining('"fix"'),
+  });
+});
