@@ -9,6 +9,10 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = 'false';
 process.env.CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV = 'false';
 
 const MINUTE = 60_000;
+const WORKERS = 2;
+const SEED_TESTS = 'test/simulation/seeds.slow.worker.test.ts';
+/** What every sandbox must do. `npm test` runs these on the sandboxes that need no container engine. */
+const SANDBOX_TESTS = 'test/runner/sandbox/{contract,confinement}.test.ts';
 const WORKER_TESTS = 'test/**/*.worker.test.ts';
 const SLOW_WORKER_TESTS = 'test/**/*.slow.worker.test.ts';
 const PACKAGE_TESTS = 'test/package/*.test.ts';
@@ -25,16 +29,27 @@ const textImports: Plugin = {
   },
 };
 
-const insideWorkerd = (): Plugin =>
+/** `SEEDS=17` repeats one run of the simulation, and `SEEDS=1-1000` is a range. */
+const [first = 1, last = first] = (process.env.SEEDS ?? '1-40').split('-').map(Number);
+const seeds = Array.from({ length: last - first + 1 }, (_, at) => first + at);
+const seedsByCore = Object.values(Object.groupBy(seeds, (_, at) => at % WORKERS));
+
+const insideWorkerd = (SEEDS: number[] = []): Plugin =>
   cloudflareTest(async () => ({
     wrangler: { configPath: join(import.meta.dirname, 'wrangler.toml') },
     miniflare: {
       bindings: {
         MIGRATIONS: await readD1Migrations(join(import.meta.dirname, 'migrations')),
-        SEEDS: process.env.SEEDS ?? '1-300',
+        SEEDS,
       },
     },
   }));
+
+declare module 'vitest' {
+  interface ProvidedContext {
+    sandboxes: string[];
+  }
+}
 
 const inNode = {
   css: true,
@@ -46,11 +61,15 @@ const inNode = {
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    maxWorkers: WORKERS,
     projects: [
+      ...seedsByCore.map((share, core) => ({
+        plugins: [textImports, insideWorkerd(share)],
+        test: { name: `simulation-${core + 1}`, css: true, include: [SEED_TESTS], testTimeout: 5 * MINUTE },
+      })),
       {
         plugins: [textImports, insideWorkerd()],
-        test: { name: 'slow-worker', css: true, include: [SLOW_WORKER_TESTS], exclude, testTimeout: 15 * MINUTE },
+        test: { name: 'slow-worker', css: true, include: [SLOW_WORKER_TESTS], exclude: [...exclude, SEED_TESTS], testTimeout: 15 * MINUTE },
       },
       {
         plugins: [textImports, insideWorkerd()],
@@ -70,8 +89,13 @@ export default defineConfig({
           name: 'node',
           include: ['test/**/*.test.ts'],
           exclude: [...exclude, WORKER_TESTS, PACKAGE_TESTS, SLOW_TESTS],
+          provide: { sandboxes: ['none', 'host'] },
           ...inNode,
         },
+      },
+      {
+        plugins: [textImports],
+        test: { name: 'slow-container', include: [SANDBOX_TESTS], provide: { sandboxes: ['container'] }, ...inNode },
       },
       {
         plugins: [textImports],

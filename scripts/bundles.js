@@ -17,10 +17,10 @@ const CHUNK_LIFE_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** @typedef {{ name: string, entry: string, sources: string[], options: import('esbuild').BuildOptions }} Bundle */
 
-/** @type {(name: string) => Bundle} */
-const nodeBundle = (name) => ({
+/** @type {(name: string, folder?: string) => Bundle} */
+const nodeBundle = (name, folder = name) => ({
   name,
-  entry: `runner/${name}/main.ts`,
+  entry: `runner/${folder}/main.ts`,
   sources: ['runner', 'src/protocol'],
   options: {
     platform: 'node',
@@ -43,7 +43,7 @@ const BUNDLES = [
     sources: ['src'],
     options: { target: 'es2024', conditions: ['workerd', 'worker', 'browser'], external: ['cloudflare:*'] },
   },
-  nodeBundle('embedded'),
+  nodeBundle('embedded', 'cli/embedded'),
   nodeBundle('job'),
   nodeBundle('cli'),
 ];

@@ -1,6 +1,6 @@
-import { REAL_WORLD } from './drain/env.ts';
+import { REAL_WORLD } from './runtime/env.ts';
 import { createWorker } from './worker.ts';
 
-export { Doorbell } from './api/doorbell.ts';
+export { RunnerNotifier } from './runtime/runner-notifier.ts';
 
 export default createWorker(REAL_WORLD);

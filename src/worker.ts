@@ -1,11 +1,11 @@
 import { api } from './api/app.ts';
 import { dashboard } from './dashboard/app.tsx';
-import { consume } from './drain/consume.ts';
-import { type Env, Message, type World } from './drain/env.ts';
-import { followUp } from './drain/follow-up.ts';
-import { type Admitting, Invocation } from './drain/invocation.ts';
-import { describe, log } from './drain/log.ts';
-import { tick } from './drain/tick.ts';
+import { consume } from './triggers/queue.ts';
+import { type Env, Message, type World } from './runtime/env.ts';
+import { followUp } from './triggers/follow-up.ts';
+import { type Admitting, Invocation } from './runtime/invocation.ts';
+import { describe, log } from './runtime/log.ts';
+import { tick } from './triggers/cron.ts';
 
 const app = api.route('/', dashboard);
 

@@ -2,8 +2,8 @@
 import type { Command } from 'commander';
 import type { Output } from '../../src/protocol/endpoints.ts';
 import { messageOf } from '../../src/protocol/text.ts';
-import type { Client } from '../client.ts';
-import { EXIT, Failure } from '../failure.ts';
+import type { Client } from '../system/client.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 import { type Options, optionsOf } from './command.ts';
 import { exitCodeFor } from './errors.ts';
 import { present, say } from './terminal/output.ts';

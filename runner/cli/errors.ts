@@ -1,6 +1,6 @@
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { messageOf } from '../../src/protocol/text.ts';
-import { EXIT, Failure } from '../failure.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 import { OutputClosed, say } from './terminal/output.ts';
 
 export function exitCodeFor(error: unknown): number {

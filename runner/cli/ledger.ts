@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { pathsIn } from '../embedded/state.ts';
+import { pathsIn } from './embedded/state.ts';
 
 export const hasLedger = (stateDir: string): boolean => existsSync(pathsIn(stateDir).storage);
 

@@ -1,6 +1,6 @@
 import type { Request } from '../../src/protocol/endpoints.ts';
 import type { EventView, IssueView } from '../../src/protocol/views.ts';
-import type { Client } from '../client.ts';
+import type { Client } from '../system/client.ts';
 
 const PAGE = 1000;
 

@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import { VERSION } from '../assets.ts';
-import { EXIT } from '../failure.ts';
+import { VERSION } from '../system/assets.ts';
+import { EXIT } from '../system/failure.ts';
 import { CATALOG } from './catalog.ts';
 import { examples } from './command.ts';
 import { printable } from '../../src/protocol/display.ts';

@@ -1,4 +1,4 @@
-import { EXIT, Failure } from '../failure.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 
 /** A Worker's address. A wrong one is not repeated in the message, since it may hold a password. */
 export function checkedUrl(text: string, source: string): string {

@@ -1,9 +1,9 @@
 // How the read and act commands reach a Worker.
-import { type Client, connect, type Connection } from '../client.ts';
-import { type Secrets, tokensIn, workerSecretsIn } from '../config/credentials.ts';
-import { stateDirOf } from '../config/state-dir.ts';
-import { findEmbedded } from '../embedded/find.ts';
-import { EXIT, Failure } from '../failure.ts';
+import { type Client, connect, type Connection } from '../system/client.ts';
+import { type Secrets, tokensIn, workerSecretsIn } from './config/credentials.ts';
+import { stateDirOf } from './config/state-dir.ts';
+import { findEmbedded } from './embedded/find.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 import type { Options } from './command.ts';
 import { hasLedger } from './ledger.ts';
 import { checkedUrl } from './url.ts';
@@ -51,7 +51,7 @@ export async function withWorker<Result>(
     );
   }
   const secrets = { ...tokensIn(process.env), ...(await needs.tokens?.()), ...workerSecretsIn(process.env) };
-  const { withEmbedded } = await import('./embedded.ts');
+  const { withEmbedded } = await import('./embedded/with-embedded.ts');
   return withEmbedded({ stateDir, secrets, passive: true }, (client) =>
     body({ client, passive: true, attached: false }),
   );

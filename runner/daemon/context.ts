@@ -1,16 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { SECOND } from '../../src/protocol/duration.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
-import { messageOf } from '../../src/protocol/text.ts';
-import { type Client, Unreachable } from '../client.ts';
-import type { RunnerSettings } from '../settings.ts';
+import { type Client, Unreachable } from '../system/client.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import { RemoteError } from '../workspace/remote.ts';
-import type { Home } from './home.ts';
+import type { RunnerStore } from './store.ts';
 
 /** What a runner's jobs share. */
 export interface Context {
   client: Client;
-  home: Home;
+  store: RunnerStore;
   settings: RunnerSettings;
   /** Owners that it will work for; empty for any. */
   owners: string[];
@@ -34,18 +33,29 @@ const isPassing = (error: unknown): boolean =>
 export const isVoid = (error: unknown): boolean => error instanceof Refusal && error.code === 'lease-void';
 
 /** Repeats a call for as long as the Worker or the forge is away. */
-export async function persist<Value>(
+export function persist<Value>(
   call: () => Promise<Value>,
   signal: AbortSignal,
   complain?: (error: string) => void,
 ): Promise<Value> {
-  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!isPassing(error)) throw error;
-      if (pause === FIRST_PAUSE_MS) complain?.(messageOf(error));
-      await sleep(pause, undefined, { signal });
-    }
-  }
+  // The signal ends only the pauses. Given it directly, p-retry would drop the value of a push that has just succeeded.
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(signal.reason);
+  const attempt = (): Promise<Value> => {
+    signal.removeEventListener('abort', abort);
+    return call();
+  };
+  return pRetry(attempt, {
+    retries: Infinity,
+    minTimeout: FIRST_PAUSE_MS,
+    maxTimeout: LONGEST_PAUSE_MS,
+    signal: stop.signal,
+    shouldRetry({ error, attemptNumber }) {
+      if (!isPassing(error)) return false;
+      if (attemptNumber === 1) complain?.(error.message);
+      signal.throwIfAborted();
+      signal.addEventListener('abort', abort);
+      return true;
+    },
+  });
 }

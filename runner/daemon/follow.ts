@@ -1,12 +1,16 @@
 // Follows a job's process through its journal, whether this runner started it or an earlier one did.
 import type { ChildProcess } from 'node:child_process';
-import { type Entry, readJournal } from '../job/journal.ts';
-import { isAlive } from '../processes.ts';
+import { type JournalEntry, readJournal } from '../job/journal.ts';
+import { isAlive } from '../system/processes.ts';
 
 const POLL_MS = 100;
 
 /** Yields the journal whenever it may have changed, until its process is gone. */
-export async function* follow(folder: string, child: ChildProcess | null, leaving: AbortSignal): AsyncGenerator<Entry> {
+export async function* follow(
+  folder: string,
+  child: ChildProcess | null,
+  leaving: AbortSignal,
+): AsyncGenerator<JournalEntry> {
   let changed = Promise.withResolvers<void>();
   const wake = (): void => changed.resolve();
   const polling = child ? undefined : setInterval(wake, POLL_MS);

@@ -2,10 +2,10 @@
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { clip } from '../../src/protocol/text.ts';
 import type { DirectorMode, HarnessName } from '../../src/protocol/vocabulary.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { installedHarnesses } from '../harness/provision.ts';
 import type { ProbeReply } from '../job/order.ts';
-import type { RunnerSettings } from '../settings.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 
 /** When a harness that named no reset time is tried again. */
 const RECHECK_MS = 10 * MINUTE;

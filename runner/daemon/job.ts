@@ -1,18 +1,18 @@
 // A lease that this runner holds, from its claim or adoption until the Worker has its result.
 import { existsSync, mkdirSync } from 'node:fs';
 import type { Request } from '../../src/protocol/endpoints.ts';
-import type { Grant, Lease } from '../../src/protocol/job.ts';
+import type { StartPermit, Lease } from '../../src/protocol/job.ts';
 import { outcomeOf } from '../../src/protocol/outcome.ts';
 import { JobResult } from '../../src/protocol/result.ts';
 import { messageOf, sameName } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
-import { readJson, writeJson } from '../files.ts';
-import { type Entry, filesOf, Product, readJournal } from '../job/journal.ts';
-import { answered, crashed, INTERRUPTED, lost, unavailable } from '../job/results.ts';
-import { redact } from '../redact.ts';
-import { sandboxSecrets } from '../secrets.ts';
+import { readJson, writeJson } from '../system/files.ts';
+import { type JournalEntry, filesOf, JobOutput, readJournal } from '../job/journal.ts';
+import { answered, crashed, CANCELLED, lost, unavailable } from '../job/results.ts';
+import { redact } from '../system/redact.ts';
+import { sandboxSecrets } from '../job/secrets.ts';
 import { removeFolder } from '../workspace/remove.ts';
-import { Attempt } from './attempt.ts';
+import { JobProcess } from './job-process.ts';
 import { type Context, isVoid, persist } from './context.ts';
 import { Freshness } from './freshness.ts';
 import { readChunk } from './log-tail.ts';
@@ -23,7 +23,7 @@ export interface JobEvents {
   prepared: () => void;
   /** The agent has ended. `released` settles once the Worker knows that its slot is free. */
   vacated: (released: Promise<unknown>) => void;
-  paused: (pause: NonNullable<Product['pause']>) => void;
+  paused: (pause: NonNullable<JobOutput['pause']>) => void;
 }
 
 type Beat = Request<'heartbeat'>['jobs'][number];
@@ -41,7 +41,7 @@ export class Job {
   readonly #events: JobEvents;
   readonly #folder: string;
   readonly #access: Access;
-  readonly #attempt: Attempt;
+  readonly #process: JobProcess;
   readonly #cancelled = new AbortController();
   readonly #granted = Promise.withResolvers<boolean>();
   readonly #claimedAt = Date.now();
@@ -51,9 +51,9 @@ export class Job {
     this.lease = lease;
     this.#context = context;
     this.#events = events;
-    this.#folder = context.home.path('jobs', lease.token);
+    this.#folder = context.store.path('jobs', lease.token);
     this.#access = new Access(context, lease);
-    this.#attempt = new Attempt(context, lease, this.#access);
+    this.#process = new JobProcess(context, lease, this.#access);
   }
 
   get unstarted(): boolean {
@@ -72,15 +72,15 @@ export class Job {
     const entry = readJournal(this.#folder);
     const begun = entry?.started || entry?.product || existsSync(filesOf(this.#folder).result);
     this.phase = !begun ? 'dropped' : entry?.phase === 'running' ? 'running' : 'finishing';
-    if (!begun) this.#attempt.stop();
+    if (!begun) this.#process.stop();
     await this.#conclude(async () => (begun ? this.#watch(lost()) : null));
   }
 
-  begin(grant: Grant): void {
+  begin(permit: StartPermit): void {
     this.phase = 'running';
     // Reading them makes them known, should a login be renewed before this job's commits are checked.
     sandboxSecrets(this.#context.settings);
-    this.#attempt.begin(grant);
+    this.#process.begin(permit);
     this.#granted.resolve(true);
   }
 
@@ -89,7 +89,7 @@ export class Job {
     if (this.unstarted) this.phase = 'dropped';
     this.#cancelled.abort();
     this.#granted.resolve(false);
-    this.#attempt.stop();
+    this.#process.stop();
   }
 
   /** What to tell the Worker, and what to call once it has been told. */
@@ -115,26 +115,27 @@ export class Job {
   }
 
   /** Null if it never started and has nothing to report. */
-  async #produce(): Promise<Product | null> {
-    const { home, owners } = this.#context;
+  async #produce(): Promise<JobOutput | null> {
+    const { store, owners } = this.#context;
     const { spec } = this.lease;
     const [owner = ''] = spec.repo.name.split('/');
     if (owners.length > 0 && !owners.some((each) => sameName(each, owner)))
-      return Product.parse({ result: unavailable('runner', `This runner does not trust ${owner}.`) });
-    if (spec.approvedHead || (spec.resume && !existsSync(home.workspaceOf(this.lease)))) return this.#withoutAgent();
+      return JobOutput.parse({ result: unavailable('runner', `This runner does not trust ${owner}.`) });
+    if (spec.kind === 'publish' || (spec.resume && !existsSync(store.workspaceOf(this.lease))))
+      return this.#withoutAgent();
     try {
-      await this.#attempt.launch();
+      await this.#process.launch();
     } catch (error) {
       if (isVoid(error)) return null;
-      return Product.parse({ result: { ...unavailable('git', messageOf(error)), goal: spec.resume } });
+      return JobOutput.parse({ result: { ...unavailable('git', messageOf(error)), goal: spec.resume } });
     }
     return this.#watch(crashed("The job's process died."));
   }
 
   /** `ifDead` is the result if the process ends with its agent started and no product. */
-  async #watch(ifDead: JobResult): Promise<Product | null> {
-    let last: Entry | undefined;
-    for await (const entry of this.#attempt.entries()) {
+  async #watch(ifDead: JobResult): Promise<JobOutput | null> {
+    let last: JournalEntry | undefined;
+    for await (const entry of this.#process.entries()) {
       last = entry;
       if (entry.phase === 'prepared') this.#becomePrepared();
       if (entry.product?.pause) this.#events.paused(entry.product.pause);
@@ -142,45 +143,45 @@ export class Job {
       if (entry.product) return this.phase === 'dropped' ? null : entry.product;
     }
     // The slot is given up only when nothing of the job is left running.
-    await this.#attempt.close();
+    await this.#process.close();
     if (this.phase === 'dropped') return null;
     const { spec } = this.lease;
     const result = last?.started ? ifDead : unavailable('runner', "The job's process died before its agent started.");
     // What it spent since the last heartbeat counts against the budgets too.
     await this.#vacate(last ?? null);
     const unsaved = (last?.started ?? false) && writesCode(spec.stage);
-    return Product.parse({
-      result: { ...(this.#cancelled.signal.aborted ? INTERRUPTED : result), goal: last?.goal ?? spec.resume },
+    return JobOutput.parse({
+      result: { ...(this.#cancelled.signal.aborted ? CANCELLED : result), goal: last?.goal ?? spec.resume },
       unsaved,
     });
   }
 
-  async #withoutAgent(): Promise<Product | null> {
+  async #withoutAgent(): Promise<JobOutput | null> {
     const { approvedHead: head, resume, repo } = this.lease.spec;
     this.#becomePrepared();
     if (!(await this.#granted.promise)) return null;
     await this.#vacate(null);
     if (!head) {
       const summary = `interrupted: the workspace of its ${resume?.harness} goal ${resume?.session} is gone. Only retry --fresh starts over`;
-      return Product.parse({
+      return JobOutput.parse({
         result: answered({ checkedOut: null, outcome: outcomeOf('blocked', summary), goal: resume }),
       });
     }
-    const here = await this.#context.home.mirror(repo).has(head);
+    const here = await this.#context.store.mirror(repo).has(head);
     const result = here
       ? await push(this.#publisher, answered({ checkedOut: null }), head)
       : unavailable('interrupted', 'the approved commit is on a runner that is gone.');
-    return Product.parse({ result });
+    return JobOutput.parse({ result });
   }
 
   #becomePrepared(): void {
     if (this.phase !== 'preparing') return;
     this.phase = 'prepared';
-    this.freshness = new Freshness(() => this.#attempt.isStale(), Date.now() - this.#claimedAt);
+    this.freshness = new Freshness(() => this.#process.isStale(), Date.now() - this.#claimedAt);
     this.#events.prepared();
   }
 
-  #vacate(entry: Entry | null): Promise<unknown> {
+  #vacate(entry: JournalEntry | null): Promise<unknown> {
     if (this.phase !== 'running') return Promise.resolve();
     this.phase = 'finishing';
     const { job, token } = this.lease;
@@ -191,13 +192,13 @@ export class Job {
     return released;
   }
 
-  async #conclude(produce: () => Promise<Product | null>): Promise<void> {
-    const { client, home, leaving, say } = this.#context;
+  async #conclude(produce: () => Promise<JobOutput | null>): Promise<void> {
+    const { client, store, leaving, say } = this.#context;
     const { job, token, spec } = this.lease;
     const files = filesOf(this.#folder);
-    let product: Product | null = null;
+    let product: JobOutput | null = null;
     try {
-      product = readJson(files.result, Product) ?? (await produce());
+      product = readJson(files.result, JobOutput) ?? (await produce());
       if (product) {
         this.phase = 'finishing';
         if (product.delivery)
@@ -208,7 +209,7 @@ export class Job {
           };
         writeJson(files.result, product);
         // A retry resumes in this very workspace, so nothing may be left running there.
-        if (product.result.goal) await this.#attempt.close();
+        if (product.result.goal) await this.#process.close();
         const result = redacted(product.result, this.#publisher.secrets);
         await persist(
           () =>
@@ -220,20 +221,20 @@ export class Job {
             }),
           leaving,
         );
-        if (result.change?.fate === 'pushed') await home.mirror(spec.repo).release(result.change.head);
+        if (result.change?.fate === 'pushed') await store.mirror(spec.repo).release(result.change.head);
       }
     } catch (error) {
-      if (leaving.aborted) return this.#attempt.letGo();
+      if (leaving.aborted) return this.#process.letGo();
       if (!isVoid(error)) throw error;
-      say(`Job ${job} (${spec.repo.name}#${spec.issue}) was taken over. Its commits stay in the mirror.`);
+      say(`Job ${job} (${spec.key ?? 'triage'}) was taken over. Its commits stay in the mirror.`);
     }
     await this.#cleanUp(product);
   }
 
-  async #cleanUp(product: Product | null): Promise<void> {
-    const { client, home, say } = this.#context;
+  async #cleanUp(product: JobOutput | null): Promise<void> {
+    const { client, store, say } = this.#context;
     const { job, token, spec } = this.lease;
-    await this.#attempt.close();
+    await this.#process.close();
     // Given back only now, since the next lease of a resumed job uses the same workspace.
     if (!product) await client('giveBack', { job, token }).catch(() => {});
 
@@ -244,13 +245,13 @@ export class Job {
       result.verify !== 'failed' &&
       result.change?.fate === 'pushed';
     const resumable = (result ? result.goal : spec.resume) && !succeeded;
-    if (resumable && product?.unsaved) home.markUnsaved(this.lease);
+    if (resumable && product?.unsaved) store.markUnsaved(this.lease);
     if (!resumable) {
-      const salvaged = product?.unsaved ? await home.salvage(this.lease) : null;
-      if (salvaged) say(`The unfinished work of ${spec.repo.name}#${spec.issue} is kept in ${salvaged}`);
-      await removeFolder(home.workspaceOf(this.lease));
+      const salvaged = product?.unsaved ? await store.salvage(this.lease) : null;
+      if (salvaged) say(`The unfinished work of ${spec.key} is kept in ${salvaged}`);
+      await removeFolder(store.workspaceOf(this.lease));
     }
-    await home.keepLogs(this.lease);
+    await store.keepLogs(this.lease);
     await removeFolder(this.#folder);
   }
 }

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { LOG_CHUNK } from '../../src/protocol/endpoints.ts';
-import { redact } from '../redact.ts';
+import { redact } from '../system/redact.ts';
 
 /** Leaves room for the note of a cut, and for redaction, which can lengthen a text. */
 const MOST_BYTES = LOG_CHUNK / 2;

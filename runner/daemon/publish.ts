@@ -4,8 +4,8 @@ import { outcomeOf } from '../../src/protocol/outcome.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
 import type { JobResult } from '../../src/protocol/result.ts';
 import { messageOf } from '../../src/protocol/text.ts';
-import { type Delivery, filesOf } from '../job/journal.ts';
-import { crashed, unavailable } from '../job/results.ts';
+import { type Bundled, filesOf } from '../job/journal.ts';
+import { CANCELLED, crashed, unavailable } from '../job/results.ts';
 import { BadWork } from '../workspace/bundle.ts';
 import { RemoteError } from '../workspace/remote.ts';
 import { type Context, persist } from './context.ts';
@@ -20,7 +20,7 @@ export interface Publisher {
   signal: AbortSignal;
 }
 
-/** An agent's answer gives way to what became of its commits. Any other result already says why the job ended. */
+/** Replaces an agent's answer with what went wrong with its commits. Any other result already says why the job ended. */
 function overrule(result: JobResult, other: JobResult): JobResult {
   return result.kind === 'answered' ? { ...other, record: result.record, goal: result.goal } : result;
 }
@@ -37,21 +37,21 @@ function noted(result: JobResult, note: string): JobResult {
 }
 
 const keptIn = ({ context, lease }: Publisher, head: string): string =>
-  `Commit ${head} is kept in ${context.home.mirror(lease.spec.repo).path}`;
+  `Commit ${head} is kept in ${context.store.mirror(lease.spec.repo).path}`;
 
 /** `unsaved`: the mirror would not take the commits, so the workspace is their only copy. */
 export async function publish(
   publisher: Publisher,
   result: JobResult,
-  delivery: Delivery,
+  delivery: Bundled,
 ): Promise<{ result: JobResult; unsaved: boolean }> {
   const { context, lease, secrets } = publisher;
   const { spec } = lease;
-  const { bundle } = filesOf(context.home.path('jobs', lease.token));
+  const { bundle } = filesOf(context.store.path('jobs', lease.token));
 
   let received;
   try {
-    received = await context.home
+    received = await context.store
       .mirror(spec.repo)
       .receive({ ...delivery, bundle, issue: spec.issue, secrets, signing: context.settings });
   } catch (error) {
@@ -84,20 +84,18 @@ export async function push(publisher: Publisher, kept: JobResult, head: string):
   const attempt = async (): Promise<'pushed' | 'raced' | 'cancelled'> => {
     const remote = await access.remote({ fresh: true });
     const { cancelled } = await context.client('finish', { job, token });
-    return cancelled || !spec.branch ? 'cancelled' : context.home.mirror(spec.repo).push(remote, head, spec.branch);
+    return cancelled || !spec.branch ? 'cancelled' : context.store.mirror(spec.repo).push(remote, head, spec.branch);
   };
-  const unpushed = (why: string): JobResult =>
-    noted(overrule(kept, unavailable('interrupted', why)), keptIn(publisher, head));
+  const unpushed = (why: JobResult): JobResult =>
+    noted({ ...overrule(kept, why), change: kept.change }, keptIn(publisher, head));
   try {
-    const fate = await persist(attempt, signal, (error) =>
-      context.say(`The push of ${spec.repo.name}#${spec.issue} waits: ${error}`),
-    );
+    const fate = await persist(attempt, signal, (error) => context.say(`The push of ${spec.key} waits: ${error}`));
     if (fate === 'pushed') return { ...kept, change: { head, fate, protectedPaths: [] } };
-    return unpushed(fate === 'raced' ? 'someone pushed to its branch first.' : 'it was stopped before its push.');
+    return unpushed(fate === 'raced' ? unavailable('interrupted', 'someone pushed to its branch first.') : CANCELLED);
   } catch (error) {
     if (error instanceof RemoteError || (error instanceof Refusal && error.code === 'conflict'))
       return parked(kept, 'failed', 'The forge refused its push', `${error.message}\n${keptIn(publisher, head)}`);
-    if (signal.aborted && !context.leaving.aborted) return unpushed('it was stopped before its push.');
+    if (signal.aborted && !context.leaving.aborted) return unpushed(CANCELLED);
     throw error;
   }
 }

@@ -1,10 +1,10 @@
-// The runner: checks the machine, then works one shift.
-import { connect, type Connection } from '../client.ts';
-import { EXIT, Failure } from '../failure.ts';
-import type { RunnerSettings } from '../settings.ts';
+// The runner: checks the machine, then runs its loop.
+import { connect, type Connection } from '../system/client.ts';
+import { EXIT, Failure } from '../system/failure.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import { Harnesses, type Requirement } from './harnesses.ts';
-import { Home } from './home.ts';
-import { Shift } from './shift.ts';
+import { RunnerStore } from './store.ts';
+import { RunnerLoop } from './loop.ts';
 import { isWithheld, runProbe } from './spawn.ts';
 
 export interface RunnerOptions {
@@ -33,7 +33,7 @@ export interface Runner {
 
 export async function openRunner(options: RunnerOptions): Promise<Runner> {
   const { settings, slots, owners, gitTokens, say } = options;
-  const home = new Home(options.stateDir, options.identity);
+  const store = new RunnerStore(options.stateDir, options.identity);
   const ownSecrets = [process.env.SLUICE_ADMIN_TOKEN, process.env.SLUICE_WEBHOOK_SECRET, ...Object.values(gitTokens)];
   const withheld = ownSecrets.filter((secret) => secret !== undefined && secret !== '').map(String);
   const refused = [...settings.pass_env, ...settings.setup_env].find((name) => isWithheld(name, withheld));
@@ -43,26 +43,26 @@ export async function openRunner(options: RunnerOptions): Promise<Runner> {
       EXIT.usage,
     );
   const harnesses = new Harnesses(
-    (harness, mode) => runProbe({ kind: 'probe', harness, mode, settings, stateDir: home.stateDir }, withheld),
+    (harness, mode) => runProbe({ kind: 'probe', harness, mode, settings, stateDir: store.stateDir }, withheld),
     say,
   );
   await harnesses.check(settings, options.required);
 
-  let shift: Shift | null = null;
+  let loop: RunnerLoop | null = null;
   let early: 'finish' | 'cancel' | 'detach' | null = null;
   const request = (what: NonNullable<typeof early>) => (): void => {
     early = what;
-    shift?.[what]();
+    loop?.[what]();
   };
   return {
     async run(connection, { once = false } = {}) {
       withheld.push(connection.token);
-      shift = new Shift(
-        { client: connect(connection), home, settings, owners, gitTokens, withheld, say },
+      loop = new RunnerLoop(
+        { client: connect(connection), store, settings, owners, gitTokens, withheld, say },
         { connection, harnesses, slots, once },
       );
-      if (early) shift[early]();
-      await shift.ended.finally(home.release);
+      if (early) loop[early]();
+      await loop.ended.finally(store.release);
     },
     finish: request('finish'),
     cancel: request('cancel'),

@@ -1,13 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { COMPILE_CACHE, JOB_BUNDLE } from '../assets.ts';
+import { isCredential } from '../../src/protocol/credentials.ts';
 import { type ProbeOrder, ProbeReply } from '../job/order.ts';
-
-const OWN_SECRETS =
-  /^(SLUICE_\w*(TOKEN|SECRET|NOTIFY_URL)$|GITHUB_APP_|(GITHUB|GH|GH_ENTERPRISE|FORGEJO|GITEA)_TOKEN$)/;
+import { COMPILE_CACHE, JOB_BUNDLE } from '../system/assets.ts';
 
 export const isWithheld = (name: string, withheld: readonly string[]): boolean =>
-  OWN_SECRETS.test(name) || withheld.includes(process.env[name] ?? '');
+  isCredential(name) || withheld.includes(process.env[name] ?? '');
 
 /** Starts a job's process in a session of its own, with none of the runner's credentials. */
 export function spawnJob(withheld: readonly string[], errors: number | 'ignore'): ChildProcess {

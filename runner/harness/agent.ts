@@ -1,7 +1,6 @@
 // What an adapter provides. The managed loop, the choice of mode and the limits are written once, above it.
 import type { HarnessName } from '../../src/protocol/vocabulary.ts';
 import type { Ending } from './harness.ts';
-import type { Run } from './watch.ts';
 
 export type AgentName = Exclude<HarnessName, 'command'>;
 
@@ -23,11 +22,4 @@ export interface Agent {
   /** Sets the goal, or resumes `task.resume`, and follows it to its end. A refusal comes before any model call. */
   pursue?(objective: string): Promise<Ending | { kind: 'refused'; why: string }>;
   close(): Promise<void>;
-}
-
-/** `forGoal` says whether `pursue` or `send` will follow. */
-export async function openAgent(name: AgentName, run: Run, forGoal: boolean): Promise<Agent> {
-  if (name === 'claude') return (await import('./claude/agent.ts')).openClaude(run, forGoal);
-  if (name === 'codex') return (await import('./codex/agent.ts')).openCodex(run);
-  return (await import('./acp/agent.ts')).openAcp(name, run);
 }

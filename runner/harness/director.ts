@@ -1,18 +1,25 @@
 // Chooses between a harness's own goal and the managed loop, before any work begins.
-import { type Agent, type AgentName, openAgent } from './agent.ts';
+import type { Agent, AgentName } from './agent.ts';
 import { closingJson, judgeAnswer } from './answer.ts';
 import { objectiveOf } from './goal.ts';
 import type { Ending } from './harness.ts';
+import type { Run } from './limits.ts';
 import { manage } from './managed.ts';
 import { interrupted, nativeRefused, noGoals, paused, toolsStayOn } from './refusals.ts';
-import type { Run } from './watch.ts';
+
+/** `forGoal` says whether `pursue` or `send` will follow. */
+export async function openAgent(name: AgentName, run: Run, forGoal: boolean): Promise<Agent> {
+  if (name === 'claude') return (await import('./claude/agent.ts')).openClaude(run, forGoal);
+  if (name === 'codex') return (await import('./codex/agent.ts')).openCodex(run);
+  return (await import('./acp/agent.ts')).openAcp(name, run);
+}
 
 export async function direct(name: AgentName, run: Run): Promise<Ending> {
-  const { task, watch, log } = run;
-  const { aim } = task;
+  const { task, enforcer, log } = run;
+  const { expects } = task;
 
   const choose = (mode: 'native' | 'managed', modeReason: string): void => {
-    Object.assign(watch.record, { mode, modeReason });
+    Object.assign(enforcer.record, { mode, modeReason });
     log.say(`${name}, ${mode} mode: ${modeReason}`);
   };
   const withAgent = async <T>(forGoal: boolean, use: (agent: Agent) => Promise<T>): Promise<T> => {
@@ -20,21 +27,21 @@ export async function direct(name: AgentName, run: Run): Promise<Ending> {
     return use(agent).finally(() => agent.close());
   };
 
-  if (aim.kind === 'answer') {
-    if (!aim.tools && name !== 'claude') return toolsStayOn(name);
+  if (expects.kind === 'answer') {
+    if (!expects.tools && name !== 'claude') return toolsStayOn(name);
     choose('managed', 'a stage that answers in JSON uses no goal');
     const reply = await withAgent(false, (agent) => agent.send(task.prompt));
-    return judgeAnswer(aim.schema, reply.json ?? closingJson(reply.text));
+    return judgeAnswer(expects.schema, reply.json ?? closingJson(reply.text));
   }
 
   const managed = (why: string): Promise<Ending> => {
     choose('managed', why);
-    return withAgent(false, (agent) => manage(agent, aim, run));
+    return withAgent(false, (agent) => manage(agent, expects, run));
   };
   const refused = async (why: string): Promise<Ending> => {
     if (task.resume) return interrupted(name, task.resume, why);
     if (task.mode === 'native') return paused(nativeRefused(why));
-    Object.assign(watch.record, { objective: null, session: null });
+    Object.assign(enforcer.record, { objective: null, session: null });
     return managed(why);
   };
 
@@ -46,8 +53,8 @@ export async function direct(name: AgentName, run: Run): Promise<Ending> {
     if (!agent.pursue || agent.goalRefusal)
       return { kind: 'refused', why: agent.goalRefusal ?? noGoals(name) } as const;
     if (!task.resume) choose('native', `version ${agent.version} supports goals`);
-    watch.record.objective = objectiveOf(aim, task.limits);
-    return agent.pursue(watch.record.objective);
+    enforcer.record.objective = objectiveOf(expects, task.limits);
+    return agent.pursue(enforcer.record.objective);
   });
   return ending.kind === 'refused' ? refused(ending.why) : ending;
 }

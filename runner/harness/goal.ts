@@ -1,24 +1,24 @@
 // The one translation from a task to a native goal, and from a goal's end to an outcome.
-import { spoken } from '../../src/protocol/duration.ts';
+import { formatDuration } from '../../src/protocol/duration.ts';
 import { outcomeOf, parseOutcome } from '../../src/protocol/outcome.ts';
 import { clip, oneLine } from '../../src/protocol/text.ts';
-import type { Aim, Ending, Limits } from './harness.ts';
+import type { TaskKind, Ending, Limits } from './harness.ts';
 
-export type Change = Extract<Aim, { kind: 'change' }>;
+export type ChangeTask = Extract<TaskKind, { kind: 'change' }>;
 
 /** Under the 4,000 characters that harnesses allow, because each part is clipped. The prompt travels beside it. */
-export function objectiveOf({ issue, verify }: Change, limits: Limits): string {
+export function objectiveOf({ issue, verify }: ChangeTask, limits: Limits): string {
   const title = JSON.stringify(clip(oneLine(issue.title.replace(/\p{Cc}/gu, ' ')).toWellFormed(), 300));
   const validation = verify
     ? `this command exits 0 on the final commit, and its output is shown: ${clip(verify, 1500)}`
     : 'the tests that cover the change have been run, and their output is shown.';
   return [
-    `Objective: do the task that your instructions give for issue ${clip(issue.repo, 200)}#${issue.number}, titled ${title}.`,
+    `Objective: do the task that your instructions give for issue ${clip(issue.key, 220)}, titled ${title}.`,
     'Constraints: change only what the task needs, and stay on the current branch. Do not push. Nobody is here to answer questions.',
     `Validation: ${validation}`,
     'Stop when the change is committed, the validation has passed, and your last message has the WARD-OUTCOME line. ' +
       'If the task cannot be done, stop once that line reports it as blocked or failed, with the reason.',
-    `Bounds: stop after ${limits.turns} turns, ${spoken(limits.timeoutMs)} or ${limits.tokens} tokens.`,
+    `Bounds: stop after ${limits.turns} turns, ${formatDuration(limits.timeoutMs)} or ${limits.tokens} tokens.`,
   ].join('\n');
 }
 

@@ -4,7 +4,7 @@ import type { Outcome } from '../../src/protocol/outcome.ts';
 import type { Bound, HarnessRecord, Usage } from '../../src/protocol/result.ts';
 import type { DirectorMode, HarnessName } from '../../src/protocol/vocabulary.ts';
 import type { Folders, Sandbox } from '../sandbox/sandbox.ts';
-import type { RunnerSettings } from '../settings.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 
 export interface Limits {
   timeoutMs: number;
@@ -17,11 +17,11 @@ export interface Limits {
 /** Whether the work in the workspace stands: it has commits, and `verify` passes. */
 export type WorkCheck = { ok: true } | { ok: false; problem: string };
 
-export type Aim =
+export type TaskKind =
   | {
       kind: 'change';
       /** For the goal's objective, which is far shorter than the prompt. */
-      issue: { repo: string; number: number; title: string };
+      issue: { key: string; title: string };
       verify: string | null;
       /** Commits what is left uncommitted and runs `verify`. The managed loop feeds a problem back to the agent. */
       check: () => Promise<WorkCheck>;
@@ -40,7 +40,7 @@ export interface Task {
   mode: DirectorMode;
   /** Everything that the agent is told, the repository's AGENTS.md or CLAUDE.md included. */
   prompt: string;
-  aim: Aim;
+  expects: TaskKind;
   limits: Limits;
   /** `SLUICE_REPO` and the like. */
   env: Record<string, string>;
@@ -48,7 +48,7 @@ export interface Task {
   resume: string | null;
 }
 
-export interface Surroundings {
+export interface HarnessContext {
   sandbox: Sandbox;
   folders: Folders;
   settings: RunnerSettings;
@@ -69,7 +69,7 @@ export interface Surroundings {
 export type Ending =
   /** Null if the agent stopped without one. The caller checks a `done` for itself. */
   | { kind: 'outcome'; outcome: Outcome | null }
-  /** Valid against the aim's schema. */
+  /** Valid against the expected schema. */
   | { kind: 'answer'; answer: unknown }
   | { kind: 'bound'; bound: Bound }
   /** The harness died, or answered malformed. */

@@ -1,7 +1,7 @@
 // What a harness takes from this machine: its provider's settings and credentials, and nothing else of the user's.
 import { existsSync, readFileSync } from 'node:fs';
 import * as z from 'zod';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 
 export interface Login {
   /** For the harness's process alone. Credentials travel here and are never written into the sandbox. */

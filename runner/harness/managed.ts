@@ -2,9 +2,9 @@
 import { parseOutcome } from '../../src/protocol/outcome.ts';
 import { tail } from '../../src/protocol/text.ts';
 import type { Agent } from './agent.ts';
-import type { Change } from './goal.ts';
+import type { ChangeTask } from './goal.ts';
 import type { Ending } from './harness.ts';
-import type { Run } from './watch.ts';
+import type { Run } from './limits.ts';
 
 /** How often in a row an agent is asked again, whether for an outcome or about a check that has not changed. */
 const PATIENCE = 2;
@@ -21,7 +21,7 @@ const notDone = (problem: string): string =>
 const withoutTimes = (problem: string): string =>
   problem.replace(/[\d.]+ ?m?s\b|\d+:\d\d:\d\d|duration_ms:? [\d.]+/g, '');
 
-export async function manage(agent: Agent, aim: Change, { task, watch, log }: Run): Promise<Ending> {
+export async function manage(agent: Agent, expects: ChangeTask, { task, enforcer, log }: Run): Promise<Ending> {
   let message = task.prompt;
   let [reminders, stalls] = [0, 0];
   let lastProblem: string | null = null;
@@ -38,12 +38,12 @@ export async function manage(agent: Agent, aim: Change, { task, watch, log }: Ru
     }
     if (outcome.status !== 'done') return { kind: 'outcome', outcome };
 
-    const check = await watch.race(aim.check());
+    const check = await enforcer.race(expects.check());
     if (check.ok) return { kind: 'outcome', outcome };
     const problem = withoutTimes(check.problem);
     stalls = lastProblem !== null && (!usedTools || problem === lastProblem) ? stalls + 1 : 0;
     if (stalls === PATIENCE) {
-      watch.record.terminalReason = `no progress: ${tail(check.problem, 900)}`;
+      enforcer.record.terminalReason = `no progress: ${tail(check.problem, 900)}`;
       return { kind: 'bound', bound: 'progress' };
     }
     log.say('The check of the work failed; telling the agent why.');

@@ -2,16 +2,16 @@
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import type { DirectorMode, HarnessName } from '../../src/protocol/vocabulary.ts';
-import { openAgent } from './agent.ts';
 import { programOf } from './command/program.ts';
-import type { Surroundings, Task } from './harness.ts';
+import { openAgent } from './director.ts';
+import type { HarnessContext, Task } from './harness.ts';
+import { Halt, LimitEnforcer } from './limits.ts';
 import { nativeRefused, needsCommand, noGoals } from './refusals.ts';
-import { Halt, Watch } from './watch.ts';
 
 export type Readiness =
   { ready: true; version: string; native: boolean; note: string } | { ready: false; problem: string };
 
-type Place = Pick<Surroundings, 'sandbox' | 'folders' | 'settings'>;
+type Place = Pick<HarnessContext, 'sandbox' | 'folders' | 'settings'>;
 
 interface Found {
   version: string;
@@ -20,7 +20,7 @@ interface Found {
 
 export async function probeHarness(harness: HarnessName, mode: DirectorMode, place: Place): Promise<Readiness> {
   try {
-    const { version, goalRefusal } = await (harness === 'command' ? findCommand(place) : greet(harness, place));
+    const { version, goalRefusal } = await (harness === 'command' ? findCommand(place) : handshake(harness, place));
     if (goalRefusal && mode === 'native') return { ready: false, problem: nativeRefused(goalRefusal) };
     const whyManaged = mode === 'managed' ? 'director_mode is "managed"' : goalRefusal;
     return { ready: true, version, native: !whyManaged, note: whyManaged ? `managed: ${whyManaged}` : 'native goals' };
@@ -45,26 +45,26 @@ async function findCommand({ sandbox, settings }: Place): Promise<Found> {
   return { version: '', goalRefusal: noGoals('command') };
 }
 
-async function greet(harness: Exclude<HarnessName, 'command'>, place: Place): Promise<Found> {
+async function handshake(harness: Exclude<HarnessName, 'command'>, place: Place): Promise<Found> {
   const task: Task = {
     harness,
     model: null,
     effort: null,
     mode: 'auto',
     prompt: '',
-    aim: { kind: 'change', issue: { repo: '', number: 0, title: '' }, verify: null, check: async () => ({ ok: true }) },
+    expects: { kind: 'change', issue: { key: '', title: '' }, verify: null, check: async () => ({ ok: true }) },
     limits: { timeoutMs: MINUTE, silenceMs: MINUTE, turns: 1, tokens: 1, usd: 1 },
     env: {},
     resume: null,
   };
   const ignore = (): void => {};
   const around = { ...place, signal: new AbortController().signal, onUsage: ignore, onGoal: ignore };
-  const watch = new Watch(task, around);
+  const enforcer = new LimitEnforcer(task, around);
   try {
-    const agent = await openAgent(harness, { ...around, log: { say: ignore, raw: ignore }, task, watch }, true);
+    const agent = await openAgent(harness, { ...around, log: { say: ignore, raw: ignore }, task, enforcer }, true);
     await agent.close();
     return agent;
   } finally {
-    watch.close();
+    enforcer.close();
   }
 }

@@ -1,10 +1,11 @@
 // What this machine has for each harness, and what a job's sandbox must be given of it.
 import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import which from 'which';
+
 import { HarnessName } from '../../src/protocol/vocabulary.ts';
+import { findProgram } from '../sandbox/paths.ts';
 import type { Folders, Needs } from '../sandbox/sandbox.ts';
-import type { RunnerSettings } from '../settings.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import { programOf } from './command/program.ts';
 import { loginOf, secretsSeen } from './logins.ts';
 
@@ -12,7 +13,7 @@ import { loginOf, secretsSeen } from './logins.ts';
 const SHORTEST_SECRET = 12;
 
 const isCustom = (harness: HarnessName): boolean => harness === 'command' || harness === 'acp';
-const isOnPath = (program: string): boolean => which.sync(program, { nothrow: true }) !== null;
+const isOnPath = (program: string): boolean => findProgram(program) !== null;
 
 /** Call it before the sandbox opens. */
 export async function provision(harness: HarnessName, settings: RunnerSettings, folders: Folders): Promise<Needs> {

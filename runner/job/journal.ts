@@ -4,37 +4,37 @@ import * as z from 'zod';
 import { GoalHandle } from '../../src/protocol/job.ts';
 import { JobResult, Usage } from '../../src/protocol/result.ts';
 import { Sha } from '../../src/protocol/vocabulary.ts';
-import { readJson, writeJson } from '../files.ts';
-import { Identity } from '../processes.ts';
+import { readJson, writeJson } from '../system/files.ts';
+import { Identity } from '../system/processes.ts';
 
 /** Commits that left the workspace as a bundle, for the daemon to check and push. */
-export const Delivery = z.object({ start: Sha, base: Sha, protectedPaths: z.array(z.string()) });
-export type Delivery = z.infer<typeof Delivery>;
+export const Bundled = z.object({ start: Sha, base: Sha, protectedPaths: z.array(z.string()) });
+export type Bundled = z.infer<typeof Bundled>;
 
-export const Product = z.object({
+export const JobOutput = z.object({
   result: JobResult,
-  delivery: Delivery.nullable().default(null),
+  delivery: Bundled.nullable().default(null),
   /** The workspace holds work that could not be bundled. */
   unsaved: z.boolean().default(false),
   /** The harness can run nothing for now. */
   pause: z.object({ reason: z.string(), until: z.number().nullable() }).nullable().default(null),
 });
-export type Product = z.infer<typeof Product>;
+export type JobOutput = z.infer<typeof JobOutput>;
 
-export const Entry = z.object({
+export const JournalEntry = z.object({
   process: Identity,
   /** From `finishing` on, the agent has ended and its slot is free. */
   phase: z.enum(['preparing', 'prepared', 'running', 'finishing', 'ended']),
   started: z.boolean().default(false),
   usage: Usage.optional(),
   goal: GoalHandle.optional(),
-  product: Product.optional(),
+  product: JobOutput.optional(),
 });
-export type Entry = z.infer<typeof Entry>;
+export type JournalEntry = z.infer<typeof JournalEntry>;
 
 export function filesOf(
   folder: string,
-): Record<'journal' | 'lease' | 'result' | 'bundle' | 'output' | 'events' | 'notes', string> {
+): Record<'journal' | 'lease' | 'result' | 'bundle' | 'output' | 'events' | 'cleanupRecords', string> {
   return {
     journal: join(folder, 'journal.json'),
     lease: join(folder, 'lease.json'),
@@ -42,15 +42,15 @@ export function filesOf(
     bundle: join(folder, 'commits.bundle'),
     output: join(folder, 'output.log'),
     events: join(folder, 'events.log'),
-    notes: join(folder, 'notes'),
+    cleanupRecords: join(folder, 'notes'),
   };
 }
 
-export const readJournal = (folder: string): Entry | null => readJson(filesOf(folder).journal, Entry);
+export const readJournal = (folder: string): JournalEntry | null => readJson(filesOf(folder).journal, JournalEntry);
 
 export class Journal {
   readonly #path: string;
-  readonly #entry: Entry;
+  readonly #entry: JournalEntry;
 
   constructor(folder: string, process: Identity) {
     this.#path = filesOf(folder).journal;
@@ -58,7 +58,7 @@ export class Journal {
     this.note({});
   }
 
-  note(news: Partial<Entry>): void {
+  note(news: Partial<JournalEntry>): void {
     // Only what cannot be made again is worth waiting for the disk.
     writeJson(this.#path, Object.assign(this.#entry, news), { flush: 'product' in news || 'goal' in news });
     if (news.phase && process.connected) process.send?.('noted', () => {});

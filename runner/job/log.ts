@@ -1,5 +1,5 @@
 import { openSync, writeSync } from 'node:fs';
-import { Redactor } from '../redact.ts';
+import { Redactor } from '../system/redact.ts';
 
 const FILE_LIMIT = 256 * 1024 * 1024;
 

@@ -1,6 +1,6 @@
 // A job's own process. It holds no forge credential and no runner token, and once started it outlives the runner.
 import { on } from 'node:events';
-import type { Grant } from '../../src/protocol/job.ts';
+import type { StartPermit } from '../../src/protocol/job.ts';
 import { Order } from './order.ts';
 import { work } from './work.ts';
 
@@ -17,15 +17,15 @@ async function nextOrder(): Promise<Order | null> {
   return next.done ? null : Order.parse(next.value[0]);
 }
 
-async function awaitGrant(): Promise<Grant | null> {
+async function awaitPermit(): Promise<StartPermit | null> {
   const cancelled = new Promise<null>((resolve) => cancel.signal.addEventListener('abort', () => resolve(null)));
   const order = cancel.signal.aborted ? null : await Promise.race([nextOrder(), cancelled]);
   started = order?.kind === 'start';
-  return order?.kind === 'start' ? order.grant : null;
+  return order?.kind === 'start' ? order.permit : null;
 }
 
 const order = await nextOrder();
-if (order?.kind === 'work') await work(order, awaitGrant, cancel.signal);
+if (order?.kind === 'work') await work(order, awaitPermit, cancel.signal);
 if (order?.kind === 'probe') {
   const reply = await (await import('./probe.ts')).probe(order);
   await new Promise((resolve) => process.send?.(reply, resolve));

@@ -1,8 +1,8 @@
 // What the daemon and a job's process say to each other while both live. The journal covers the rest.
 import * as z from 'zod';
-import { Grant, JobSpec } from '../../src/protocol/job.ts';
+import { StartPermit, JobSpec } from '../../src/protocol/job.ts';
 import { DirectorMode, HarnessName, Sha } from '../../src/protocol/vocabulary.ts';
-import { RunnerSettings } from '../settings.ts';
+import { RunnerSettings } from '../system/settings.ts';
 
 const Machine = z.object({ settings: RunnerSettings, stateDir: z.string() });
 
@@ -28,7 +28,7 @@ export type ProbeOrder = z.infer<typeof ProbeOrder>;
 export const Order = z.discriminatedUnion('kind', [
   WorkOrder,
   ProbeOrder,
-  z.object({ kind: z.literal('start'), grant: Grant }),
+  z.object({ kind: z.literal('start'), permit: StartPermit }),
 ]);
 export type Order = z.infer<typeof Order>;
 

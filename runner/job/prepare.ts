@@ -4,11 +4,11 @@ import { provision } from '../harness/provision.ts';
 import { packageCache, type PackageCache } from '../sandbox/cache.ts';
 import { type Checkout, clone } from '../workspace/clone.ts';
 import { Workspace } from '../workspace/workspace.ts';
-import { Bench, foldersIn, type Job } from './bench.ts';
+import { JobEnvironment, foldersIn, type Job } from './environment.ts';
 import type { WorkOrder } from './order.ts';
 
 export interface Prepared {
-  bench: Bench;
+  environment: JobEnvironment;
   /** Null for triage. */
   checkout: Checkout | null;
   /** Paths that a merge of the base left in conflict. */
@@ -33,20 +33,20 @@ export async function prepare(job: Job): Promise<Prepared> {
   };
   const fresh = checkout !== null && !spec.resume;
   if (fresh) await Promise.all([clone(checkout), cacheOf(job.order).restore(folders.home)]);
-  const bench = await Bench.open(job, folders, await provision(spec.harness, settings, folders));
+  const environment = await JobEnvironment.open(job, folders, await provision(spec.harness, settings, folders));
   try {
-    const prepared: Prepared = { bench, checkout, conflicts: [], brokenSetup: null };
+    const prepared: Prepared = { environment, checkout, conflicts: [], brokenSetup: null };
     if (!checkout) return prepared;
-    const workspace = new Workspace(bench.sandbox, checkout);
+    const workspace = new Workspace(environment.sandbox, checkout);
     if (!fresh) return { ...prepared, conflicts: await workspace.resume() };
 
-    if (bench.setupCommand) {
+    if (environment.setupCommand) {
       if (checkout.start === checkout.base.sha) {
-        await bench.requireSetup();
+        await environment.requireSetup();
         await cacheOf(job.order).save(folders.home);
       } else {
-        const ran = await bench.setup();
-        if (ran.code !== 0) prepared.brokenSetup = bench.explain('setup', ran, 4000);
+        const ran = await environment.setup();
+        if (ran.code !== 0) prepared.brokenSetup = environment.explain('setup', ran, 4000);
       }
       if (writesCode(spec.stage)) await workspace.ignoreGenerated();
     }
@@ -54,7 +54,7 @@ export async function prepare(job: Job): Promise<Prepared> {
       ? { ...prepared, conflicts: await workspace.mergeBase() }
       : prepared;
   } catch (error) {
-    await bench.sandbox.close();
+    await environment.sandbox.close();
     throw error;
   }
 }

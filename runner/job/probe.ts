@@ -2,12 +2,12 @@ import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../src/protocol/text.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { probeHarness } from '../harness/probe.ts';
 import { provision } from '../harness/provision.ts';
 import { checkSandbox, openSandbox } from '../sandbox/open.ts';
 import { removeFolder } from '../workspace/remove.ts';
-import { foldersIn } from './bench.ts';
+import { foldersIn } from './environment.ts';
 import type { ProbeOrder, ProbeReply } from './order.ts';
 
 /** Tries the sandbox, or a harness inside it, as a job would meet them. */
@@ -17,7 +17,7 @@ export async function probe({ harness, mode, settings, stateDir }: ProbeOrder): 
     if (!harness) return await checkSandbox(settings).then(() => ({ ready: true, note: settings.sandbox }));
     const folders = foldersIn(scratch);
     const needs = await provision(harness, settings, folders);
-    const notes = join(scratch, 'notes');
+    const cleanupRecords = join(scratch, 'cleanup');
     const sandbox = await openSandbox({
       settings,
       folders,
@@ -25,7 +25,7 @@ export async function probe({ harness, mode, settings, stateDir }: ProbeOrder): 
       readable: [],
       stateDir,
       name: `sluice-probe-${harness}`,
-      notes,
+      cleanupRecords,
     });
     const found = await probeHarness(harness, mode, { sandbox, folders, settings }).finally(() => sandbox.close());
     return found.ready ? { ready: true, note: [found.version, found.note].filter(Boolean).join(', ') } : found;

@@ -1,6 +1,9 @@
 // A stage's prompt: its instructions, which a repository may replace, then the data and the form of the answer.
 import { randomBytes } from 'node:crypto';
-import type { Brief, JobSpec } from '../../src/protocol/job.ts';
+import * as z from 'zod';
+import { ANSWERS, answersInJson } from '../../src/protocol/answers.ts';
+import type { JobSpec, PromptContext } from '../../src/protocol/job.ts';
+import { shortKey } from '../../src/protocol/keys.ts';
 import type { AgentStage } from '../../src/protocol/vocabulary.ts';
 import type { RepoFiles } from '../workspace/repo-files.ts';
 import fix from './prompts/fix.md';
@@ -30,33 +33,18 @@ WARD-OUTCOME: done|blocked|failed - <summary>
 
 Say done only if the change is complete and tested, blocked if a person must decide or provide something, and failed if you could not make it work. Below that line add a short retrospective: what you changed, how you checked it, and what a reviewer should look at. Both are posted on the issue, so put nothing private in them.`;
 
-const json = (shape: string): string =>
-  `Answer with one JSON object of this shape, through your structured output if you have one, else as the last line of your reply. Prose is not an answer.\n\n${shape}`;
-const VERDICT = `"verdict": "approve" | "reject", "findings": [{"severity": "low" | "medium" | "high" | "critical", "issue": string, "file": string, "line": number}]`;
-
-const ANSWER: Record<AgentStage, string> = {
-  work: OUTCOME,
-  implement: OUTCOME,
-  fix: OUTCOME,
-  investigate: json(
-    `{"decision": "fix" | "close" | "triage", "reason": string, "scope_files": [string], "loc_estimate": number}`,
-  ),
-  review: json(`{${VERDICT}}`),
-  'security-review': json(`{${VERDICT}}`),
-  qa: json(
-    `{${VERDICT}, "proof": {"command": string, "test_files": [string]} | null, "no_proof_reason": string | null}`,
-  ),
-  triage: json(
-    `{"issues": [{"number": number, "tier": "P0" | "P1" | "P2" | "P3" | "P4", "mode": "headless" | "interactive" | "consult", "score": 0-100, "reason": string}]}`,
-  ),
-};
+function answerForm(stage: AgentStage): string {
+  if (!answersInJson(stage)) return OUTCOME;
+  const { $schema: _, ...schema } = z.toJSONSchema(ANSWERS[stage], { io: 'input' });
+  return `Answer with one JSON object that fits this JSON Schema, through your structured output if you have one, else as the last line of your reply. Prose is not an answer.\n\n${JSON.stringify(schema)}`;
+}
 
 /** The third attempt is the one that is told to change its approach. */
 const STUCK_AFTER = 2;
 
 export interface PromptInput {
   spec: JobSpec;
-  brief: Brief;
+  brief: PromptContext;
   files: RepoFiles | null;
   verify: string | null;
   conflicts: string[];
@@ -73,6 +61,7 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
       ? [`## ${title}`, ...parts.filter((part) => typeof part === 'string' && part !== '').map(String)]
       : [];
   const { issue, plan, tried } = brief;
+  const name = shortKey(spec.key ?? '');
   const policy = spec.stage === 'security-review' ? files?.securityPolicy : null;
 
   return [
@@ -80,7 +69,7 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
     ...section(
       'Situation',
       issue
-        ? `This is the ${spec.stage} stage for issue #${issue.number} of ${spec.repo.name}.`
+        ? `This is the ${spec.stage} stage for issue ${name} of ${spec.repo.name}.`
         : `These are issues of ${spec.repo.name}.`,
       issue &&
         `You are in a clone of the repository. \`origin/${spec.base}\` is the base, so \`git diff origin/${spec.base}...HEAD\` shows the change so far. You have no access to the forge, and nobody is there to answer questions.`,
@@ -91,7 +80,7 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
     ...section(`The repository's security policy (${policy?.path})`, policy?.text),
     ...section(
       'The issue',
-      issue && data(`issue #${issue.number} by ${issue.author}`, `${issue.title}\n\n${issue.body}`),
+      issue && data(`issue ${name} by ${issue.author}`, `${issue.title}\n\n${issue.body}`),
       ...(issue?.comments.map(({ author, body }) => data(`comment by ${author}`, body)) ?? []),
       ...brief.untriaged.map(({ number, title, body, labels }) =>
         data(`issue #${number}`, `${title}\nLabels: ${labels.join(', ')}\n\n${body}`),
@@ -113,6 +102,6 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
       ...tried.map((how, at) => data(`attempt ${at + 1}`, how)),
       tried.length >= STUCK_AFTER && ifStuck.trim(),
     ),
-    ...section('Your answer', ANSWER[spec.stage]),
+    ...section('Your answer', answerForm(spec.stage)),
   ].join('\n\n');
 }

@@ -1,8 +1,8 @@
 // Builds the results that a runner reports.
 import type * as z from 'zod';
 import { Answered, type JobResult } from '../../src/protocol/result.ts';
-import type { Aim, Ending, HarnessResult } from '../harness/harness.ts';
-import type { Product } from './journal.ts';
+import type { TaskKind, Ending, HarnessResult } from '../harness/harness.ts';
+import type { JobOutput } from './journal.ts';
 
 type Unavailable = Extract<JobResult, { kind: 'unavailable' }>;
 
@@ -19,7 +19,7 @@ export const lost = (): JobResult => ({ ...BARE, kind: 'lost' });
 export const answered = (fields: Omit<z.input<typeof Answered>, 'kind'>): Answered =>
   Answered.parse({ ...fields, kind: 'answered' });
 
-export const INTERRUPTED = unavailable('interrupted', 'it was stopped before it finished.');
+export const CANCELLED: JobResult = { ...BARE, kind: 'cancelled' };
 export const SANDBOX_DIED = crashed("The job's sandbox died.");
 
 /** What the harness's ending means by itself, before any check of the work. */
@@ -38,12 +38,12 @@ export function resultOf(ending: Ending, checkedOut: string | null): JobResult {
     case 'paused':
       return unavailable('harness', ending.reason);
     case 'cancelled':
-      return INTERRUPTED;
+      return CANCELLED;
   }
 }
 
 /** The two halves of a stage: what the agent aims for, and what the runner makes of it afterwards. */
 export interface StageWork {
-  aim: Aim;
-  conclude: (ran: HarnessResult) => Promise<Partial<Product> & { result: JobResult }>;
+  expects: TaskKind;
+  conclude: (ran: HarnessResult) => Promise<Partial<JobOutput> & { result: JobResult }>;
 }

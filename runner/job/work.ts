@@ -1,20 +1,20 @@
 // One job from its order to its product.
 import { basename } from 'node:path';
-import type { Grant } from '../../src/protocol/job.ts';
+import type { StartPermit } from '../../src/protocol/job.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
-import { Failure } from '../failure.ts';
-import type { Aim, HarnessResult, Surroundings } from '../harness/harness.ts';
+import { Failure } from '../system/failure.ts';
+import type { TaskKind, HarnessResult, HarnessContext } from '../harness/harness.ts';
 import { runHarness } from '../harness/run.ts';
-import { identify } from '../processes.ts';
+import { identify } from '../system/processes.ts';
 import { preloadSandbox } from '../sandbox/open.ts';
-import { sandboxSecrets } from '../secrets.ts';
+import { sandboxSecrets } from './secrets.ts';
 import { readRepoFiles } from '../workspace/repo-files.ts';
 import { runShell } from '../workspace/shell.ts';
-import { answerStage } from './answering.ts';
-import { foldersIn, type Job } from './bench.ts';
-import { changeStage } from './changing.ts';
-import { filesOf, Journal, Product } from './journal.ts';
+import { answerStage } from './answer-stage.ts';
+import { foldersIn, type Job } from './environment.ts';
+import { changeStage } from './change-stage.ts';
+import { filesOf, Journal, JobOutput } from './journal.ts';
 import { LogFile } from './log.ts';
 import type { WorkOrder } from './order.ts';
 import { prepare, type Prepared } from './prepare.ts';
@@ -23,13 +23,13 @@ import { unavailable } from './results.ts';
 
 export async function work(
   order: WorkOrder,
-  awaitGrant: () => Promise<Grant | null>,
+  awaitPermit: () => Promise<StartPermit | null>,
   signal: AbortSignal,
 ): Promise<void> {
   const { folder, spec, source, settings } = order;
   const journal = new Journal(folder, identify(process.pid) ?? { pid: process.pid, started: '' });
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
-  const end = (product: Product): void => journal.note({ phase: 'ended', product });
+  const end = (product: JobOutput): void => journal.note({ phase: 'ended', product });
 
   preloadSandbox(settings);
   let job: Job, prepared: Prepared;
@@ -38,23 +38,23 @@ export async function work(
     prepared = await prepare(job);
   } catch (error) {
     const cause = signal.aborted ? 'interrupted' : error instanceof Failure ? 'setup' : 'runner';
-    return end(Product.parse({ result: { ...unavailable(cause, messageOf(error)), goal: spec.resume } }));
+    return end(JobOutput.parse({ result: { ...unavailable(cause, messageOf(error)), goal: spec.resume } }));
   }
 
   try {
     // A sandbox's first command is its slowest, and should not be the agent.
-    await runShell(prepared.bench.sandbox, 'true');
+    await runShell(prepared.environment.sandbox, 'true');
     journal.note({ phase: 'prepared' });
-    const grant = await awaitGrant();
-    if (!grant) return;
+    const permit = await awaitPermit();
+    if (!permit) return;
     journal.note({ phase: 'running', started: true, ...(spec.resume && { goal: spec.resume }) });
     // The wait for a slot can be long, and the user's login may have been renewed in it.
     const secrets = sandboxSecrets(settings);
     log.hide(secrets);
 
-    const stage = (writesCode(spec.stage) ? changeStage : answerStage)(job, prepared, grant.brief);
+    const stage = (writesCode(spec.stage) ? changeStage : answerStage)(job, prepared, permit.brief);
     let goal = spec.resume;
-    const ran = await runAgent(job, prepared, grant, stage.aim, {
+    const ran = await runAgent(job, prepared, permit, stage.expects, {
       raw: new LogFile(filesOf(folder).events, secrets).line,
       onUsage: (usage) => journal.note({ usage }),
       onGoal: (session) => {
@@ -63,23 +63,23 @@ export async function work(
       },
     });
     journal.note({ phase: 'finishing', usage: ran.record });
-    for (const denial of prepared.bench.sandbox.denials()) log.line(`[sluice] ${denial}`);
+    for (const denial of prepared.environment.sandbox.denials()) log.line(`[sluice] ${denial}`);
 
     const product = await stage.conclude(ran);
     const pause = ran.ending.kind === 'paused' ? ran.ending : null;
-    end(Product.parse({ ...product, pause, result: { ...product.result, record: ran.record, goal } }));
+    end(JobOutput.parse({ ...product, pause, result: { ...product.result, record: ran.record, goal } }));
   } finally {
-    await prepared.bench.sandbox.close();
+    await prepared.environment.sandbox.close();
   }
 }
 
-type Hooks = Pick<Surroundings, 'onUsage' | 'onGoal'> & { raw: (line: string) => void };
+type Hooks = Pick<HarnessContext, 'onUsage' | 'onGoal'> & { raw: (line: string) => void };
 
 function runAgent(
   job: Job,
   prepared: Prepared,
-  grant: Grant,
-  aim: Aim,
+  permit: StartPermit,
+  expects: TaskKind,
   { raw, ...hooks }: Hooks,
 ): Promise<HarnessResult> {
   const { spec, settings, workspace } = job.order;
@@ -90,19 +90,19 @@ function runAgent(
     mode: spec.directorMode,
     prompt: composePrompt({
       spec,
-      brief: grant.brief,
+      brief: permit.brief,
       files: job.files,
-      verify: prepared.bench.verifyCommand,
+      verify: prepared.environment.verifyCommand,
       conflicts: prepared.conflicts,
       brokenSetup: prepared.brokenSetup,
     }),
-    aim,
+    expects,
     limits: {
       timeoutMs: spec.timeoutMs,
       silenceMs: spec.silenceMs,
       turns: spec.maxTurns,
-      tokens: grant.tokenBudget,
-      usd: grant.budgetUsd,
+      tokens: permit.tokenBudget,
+      usd: permit.budgetUsd,
     },
     env: {
       SLUICE_REPO: spec.repo.name,
@@ -112,7 +112,7 @@ function runAgent(
     },
     resume: spec.resume?.session ?? null,
   };
-  const { sandbox } = prepared.bench;
+  const { sandbox } = prepared.environment;
   return runHarness(task, {
     sandbox,
     folders: foldersIn(workspace),

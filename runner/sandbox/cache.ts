@@ -1,10 +1,9 @@
 // Downloaded packages, handed from one job to the next. Each job gets a copy, so what an agent does to it stays there.
-import { execFile } from 'node:child_process';
+import { execa } from 'execa';
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import { isDirect } from './paths.ts';
 
 const CACHES = [
@@ -26,7 +25,7 @@ export interface PackageCache {
 export function packageCache(stateDir: string, repository: string): PackageCache {
   // One file, so that a job reads a whole cache even while another replaces it.
   const archive = join(stateDir, 'packages', `${createHash('sha256').update(repository).digest('hex')}.tar`);
-  const tar = (...args: string[]): Promise<unknown> => promisify(execFile)('tar', args);
+  const tar = (...args: string[]): Promise<unknown> => execa('tar', args);
 
   async function pack(home: string, draft: string): Promise<void> {
     const saved = await stat(archive).catch(() => undefined);

@@ -1,16 +1,15 @@
 // One Docker or Podman container for the whole job, with no network of its own.
-import { execFile } from 'node:child_process';
+import { execa } from 'execa';
 import { randomBytes } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { environment } from './environment.ts';
-import { inbox } from './notes.ts';
-import { granted, which } from './paths.ts';
+import { inbox } from './cleanup.ts';
+import { granted, findProgram } from './paths.ts';
 import { connectRegistries } from './registries.ts';
 import type { SandboxOptions } from './sandbox.ts';
-import type { Enclosure } from './session.ts';
+import type { SandboxLauncher } from './session.ts';
 import { SUPERVISOR } from './supervisor.ts';
 
 type Engine = 'docker' | 'podman';
@@ -20,8 +19,8 @@ const MAX_PROCESSES = 4096;
 /** A second, short name for the job's temporary folder: the path of a unix socket may have only about 100 bytes. */
 const SHORT_TMP = '/var/tmp';
 
-export async function enclose(options: SandboxOptions): Promise<Enclosure> {
-  const { settings, folders, notes } = options;
+export async function enclose(options: SandboxOptions): Promise<SandboxLauncher> {
+  const { settings, folders, cleanupRecords } = options;
   const engine = findEngine(settings.engine);
   // The suffix keeps a retry clear of a container that is still being removed.
   const name = `${options.name.replaceAll(/[^\w.-]/g, '-')}-${randomBytes(3).toString('hex')}`;
@@ -30,7 +29,7 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
   const isRoot = process.getuid?.() === 0;
   const user = isRoot ? NOBODY : `${process.getuid?.()}:${process.getgid?.()}`;
   // No image knows this user, and programs such as PostgreSQL will not run for one without a name.
-  const passwd = join(inbox(notes), 'passwd');
+  const passwd = join(inbox(cleanupRecords), 'passwd');
   await writeFile(passwd, `root:x:0:0::/root:/bin/sh\nsluice:x:${user}::${folders.home}:/bin/bash\n`);
   return {
     command: [
@@ -46,7 +45,7 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
       engine === 'podman' ? ['--http-proxy=false'] : [],
       [`--memory=${settings.memory}`, `--pids-limit=${MAX_PROCESSES}`],
       ['--read-only', '--tmpfs=/tmp:rw,exec,mode=1777'],
-      [...granted(options), inbox(notes)].map((path) => mount(path, path, 'readonly')),
+      [...granted(options), inbox(cleanupRecords)].map((path) => mount(path, path, 'readonly')),
       [...writable.map((path) => mount(path, path)), mount(folders.tmp, SHORT_TMP)],
       ['--workdir=/', '--entrypoint=node', settings.image, ...SUPERVISOR],
     ].flat(),
@@ -54,14 +53,14 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
     env: { ...registries, ...environment(settings, { ...folders, tmp: SHORT_TMP }, process.env) },
     network,
     container: { engine, name },
-    ...(isRoot && { beforeSpawn: () => giveToNobody([...writable, inbox(notes)]) }),
+    ...(isRoot && { beforeSpawn: () => giveToNobody([...writable, inbox(cleanupRecords)]) }),
     explain: (stderr) => explain(engine, settings.image, stderr),
   };
 }
 
 function findEngine(wanted: Engine | undefined): Engine {
   const candidates: Engine[] = wanted ? [wanted] : ['podman', 'docker'];
-  const engine = candidates.find((name) => which(name));
+  const engine = candidates.find((name) => findProgram(name));
   if (engine) return engine;
   throw new Failure(
     `The container sandbox needs ${candidates.join(' or ')}, which is not on PATH. Install it with ` +
@@ -72,7 +71,7 @@ function findEngine(wanted: Engine | undefined): Engine {
 /** A runner that is root makes files that the container's user could not touch. */
 async function giveToNobody(paths: string[]): Promise<void> {
   // It fails on files that a running service deletes meanwhile, and still does the rest.
-  await promisify(execFile)('chown', ['-hR', '--from=0', NOBODY, ...paths]).catch(() => {});
+  await execa('chown', ['-hR', '--from=0', NOBODY, ...paths]).catch(() => {});
 }
 
 /** Both engines read this option as CSV, and a path may hold a comma. */

@@ -1,7 +1,8 @@
 // The environment inside a sandbox: only what is listed here or named by the user.
 import { join } from 'node:path';
-import { EXIT, Failure } from '../failure.ts';
-import type { RunnerSettings } from '../settings.ts';
+import { isCredential } from '../../src/protocol/credentials.ts';
+import { EXIT, Failure } from '../system/failure.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import type { Folders } from './sandbox.ts';
 
 type Env = Record<string, string>;
@@ -12,7 +13,6 @@ export const CERTIFICATES =
 const TOOLCHAINS =
   /^(PATH|USER|LOGNAME|SHELL|JAVA_HOME|GOROOT|DOTNET_ROOT|SDKROOT|DEVELOPER_DIR|CONDA_PREFIX|(PYENV|RBENV)_VERSION|RUSTUP_TOOLCHAIN)$/;
 const PROXIES = /^(https?|all|no)_proxy$/i;
-const TOKENS = /^((GITHUB|GH)(_ENTERPRISE)?_TOKEN|(FORGEJO|GITEA)_TOKEN|SLUICE_\w*(TOKEN|SECRET|KEY))$/i;
 
 /** What each kind takes over from the machine. Paths and toolchains mean nothing in a container. */
 const INHERITED = {
@@ -23,7 +23,7 @@ const INHERITED = {
 
 export function refuseTokens({ pass_env, setup_env }: RunnerSettings): void {
   for (const [flag, names] of Object.entries({ '--pass-env': pass_env, '--setup-env': setup_env })) {
-    const token = names.find((name) => TOKENS.test(name));
+    const token = names.find(isCredential);
     if (token === undefined) continue;
     throw new Failure(
       `${flag} ${token} is refused: a job never holds a credential of the forge or of Sluice. ` +

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 
 /** To the supervisor. `id` names a process or a tunnelled connection, and `data` is base64. */
-export type Order =
+export type SupervisorCommand =
   | { type: 'open'; env: Record<string, string>; graceMs: number; proxy: boolean; forward: number[] }
   | { type: 'spawn'; id: string; command: readonly string[]; cwd: string; envFile: string }
   | { type: 'input'; id: string; data: string }
@@ -12,7 +12,7 @@ export type Order =
 const id = z.string();
 
 /** From the supervisor, which lives beside the agent and is trusted no more than it is. */
-export const Report = z.discriminatedUnion('type', [
+export const SupervisorMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('ready') }),
   /** Something inside connected to a forwarded port, or to the proxy (port 0). */
   z.object({ type: z.literal('connect'), id, port: z.int() }),
@@ -20,4 +20,4 @@ export const Report = z.discriminatedUnion('type', [
   z.object({ type: z.literal('end'), id }),
   z.object({ type: z.literal('exit'), id, code: z.int().nullable(), signal: z.string().nullable() }),
 ]);
-export type Report = z.infer<typeof Report>;
+export type SupervisorMessage = z.infer<typeof SupervisorMessage>;

@@ -4,13 +4,13 @@ import { homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as linux from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { CERTIFICATES, environment, quote } from './environment.ts';
-import { inbox } from './notes.ts';
-import { granted, isWithin, real, searchPath, which } from './paths.ts';
+import { inbox } from './cleanup.ts';
+import { granted, isWithin, real, searchPath, findProgram } from './paths.ts';
 import { connectRegistries } from './registries.ts';
 import type { SandboxOptions } from './sandbox.ts';
-import type { Enclosure } from './session.ts';
+import type { SandboxLauncher } from './session.ts';
 import { SUPERVISOR } from './supervisor.ts';
 import { managerVariables, toolchainPaths } from './toolchains.ts';
 
@@ -26,8 +26,8 @@ interface View {
   writable: string[];
 }
 
-export async function enclose(options: SandboxOptions): Promise<Enclosure> {
-  const { settings, folders, needs, stateDir, notes } = options;
+export async function enclose(options: SandboxOptions): Promise<SandboxLauncher> {
+  const { settings, folders, needs, stateDir, cleanupRecords } = options;
   const { env: registries, network } = await connectRegistries(options);
   const env = { ...registries, ...managerVariables(), ...environment(settings, folders, process.env) };
   const certificates = Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
@@ -37,7 +37,7 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
     hidden,
     readable: [
       ...toolchains.filter((path) => !hidden.includes(path)),
-      ...[...certificates, ...granted(options), inbox(notes)].flatMap((path) => [path, ...real([path])]),
+      ...[...certificates, ...granted(options), inbox(cleanupRecords)].flatMap((path) => [path, ...real([path])]),
     ],
     writable: [folders.repo, folders.home, folders.tmp],
   };
@@ -45,7 +45,7 @@ export async function enclose(options: SandboxOptions): Promise<Enclosure> {
   // Claude Code and zsh ignore TMPDIR there, and Seatbelt cannot give a job a /tmp of its own.
   const temporary = isMac && { CLAUDE_CODE_TMPDIR: folders.tmp, TMPPREFIX: join(folders.tmp, 'zsh') };
   return {
-    command: await (isMac ? seatbelt : bubblewrap)(view, inbox(notes)),
+    command: await (isMac ? seatbelt : bubblewrap)(view, inbox(cleanupRecords)),
     launchEnv: { PATH: process.env.PATH },
     // A link on the way to a folder of programs may itself be hidden.
     env: { ...env, ...temporary, PATH: real(searchPath()).join(delimiter) },
@@ -73,7 +73,7 @@ async function bubblewrap(view: View, neutral: string): Promise<string[]> {
   if (process.platform !== 'linux') {
     throw new Failure('The host sandbox needs Linux or macOS. On Windows, run Sluice in WSL 2.');
   }
-  if (!which('bwrap')) {
+  if (!findProgram('bwrap')) {
     throw new Failure(
       'The host sandbox needs bubblewrap. Install it with `sudo apt-get install bubblewrap` ' +
         '(Fedora: `sudo dnf install bubblewrap`), or use --sandbox container.',

@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
-import { Report, type Order } from './frames.ts';
+import { SupervisorMessage, type SupervisorCommand } from './frames.ts';
 
 const KEPT_ERROR_CHARS = 2000;
 
@@ -12,11 +12,11 @@ export interface Link {
   ended: Promise<string>;
   /** True by the time that its commands are reported as lost. */
   isGone(): boolean;
-  send(order: Order): void;
+  send(order: SupervisorCommand): void;
   /** Feeds a process or a connection inside. */
   input(id: string): Writable;
   /** Hears the reports about `id`, up to its exit, which is certain to come. */
-  follow(id: string, listener: (report: Report) => void): void;
+  follow(id: string, listener: (report: SupervisorMessage) => void): void;
   /** Asks the supervisor to end everything and exit. */
   hangUp(): void;
 }
@@ -24,15 +24,15 @@ export interface Link {
 export function connect(
   [program = '', ...args]: readonly string[],
   env: NodeJS.ProcessEnv,
-  onReport: (report: Report) => void,
+  onReport: (report: SupervisorMessage) => void,
 ): Link {
   // In its own session, so that Ctrl-C in the runner's terminal does not reach the agent.
   const child = spawn(program, args, { env, cwd: '/', detached: true });
-  const listeners = new Map<string, (report: Report) => void>();
+  const listeners = new Map<string, (report: SupervisorMessage) => void>();
   let errors = '';
   let gone = false;
 
-  function deliver(report: Report): void {
+  function deliver(report: SupervisorMessage): void {
     if (report.type === 'ready' || report.type === 'connect') return onReport(report);
     listeners.get(report.id)?.(report);
     if (report.type === 'exit') listeners.delete(report.id);
@@ -42,7 +42,7 @@ export function connect(
     deliver({ type: 'output', id, stream: 'stderr', data });
     deliver({ type: 'exit', id, code: null, signal: 'SIGKILL' });
   }
-  const send = (order: Order, done?: () => void): void => {
+  const send = (order: SupervisorCommand, done?: () => void): void => {
     child.stdin.write(`${JSON.stringify(order)}\n`, () => done?.());
   };
 
@@ -79,9 +79,9 @@ export function connect(
   };
 }
 
-function parse(line: string): Report | undefined {
+function parse(line: string): SupervisorMessage | undefined {
   try {
-    return Report.parse(JSON.parse(line));
+    return SupervisorMessage.parse(JSON.parse(line));
   } catch {
     return undefined;
   }

@@ -1,12 +1,12 @@
 // No confinement: only the allow-listed environment, and processes that end with the job.
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { environment } from './environment.ts';
 import type { SandboxOptions } from './sandbox.ts';
-import type { Enclosure } from './session.ts';
+import type { SandboxLauncher } from './session.ts';
 import { SUPERVISOR } from './supervisor.ts';
 import { managerVariables } from './toolchains.ts';
 
-export async function enclose({ settings, folders }: SandboxOptions): Promise<Enclosure> {
+export async function enclose({ settings, folders }: SandboxOptions): Promise<SandboxLauncher> {
   return {
     command: [process.execPath, ...SUPERVISOR],
     launchEnv: {},

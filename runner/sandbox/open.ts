@@ -3,14 +3,14 @@ import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { Failure } from '../failure.ts';
-import type { RunnerSettings } from '../settings.ts';
+import { Failure } from '../system/failure.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import { refuseTokens } from './environment.ts';
-import { inbox } from './notes.ts';
+import { inbox } from './cleanup.ts';
 import type { Sandbox, SandboxOptions } from './sandbox.ts';
 import { startSession } from './session.ts';
 
-export { reap } from './notes.ts';
+export { reap } from './cleanup.ts';
 
 const KINDS = {
   host: () => import('./host.ts'),
@@ -23,9 +23,9 @@ export const preloadSandbox = ({ sandbox }: RunnerSettings): void => void KINDS[
 
 /** Throws a `Failure` with the remedy if the sandbox cannot start. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const { settings, folders, notes } = options;
+  const { settings, folders, cleanupRecords } = options;
   refuseTokens(settings);
-  const needed = [folders.repo, folders.home, folders.tmp, inbox(notes)];
+  const needed = [folders.repo, folders.home, folders.tmp, inbox(cleanupRecords)];
   await Promise.all(needed.map((folder) => mkdir(folder, { recursive: true })));
   const { enclose } = await KINDS[settings.sandbox]();
   return startSession(options, await enclose(options));
@@ -42,7 +42,7 @@ export async function checkSandbox(settings: RunnerSettings): Promise<void> {
       readable: [],
       stateDir,
       name: 'sluice-check',
-      notes: join(stateDir, 'notes'),
+      cleanupRecords: join(stateDir, 'cleanup'),
     });
     await tryGit(sandbox, settings).finally(() => sandbox.close());
   } finally {

@@ -1,6 +1,7 @@
-import { accessSync, constants, existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import which from 'which';
 import type { SandboxOptions } from './sandbox.ts';
 
 export function isWithin(path: string, folder: string): boolean {
@@ -24,18 +25,9 @@ export function searchPath(): string[] {
   return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
 }
 
-export function which(program: string): string | undefined {
-  return searchPath()
-    .map((folder) => resolve(folder, program))
-    .find((path) => {
-      try {
-        accessSync(path, constants.X_OK);
-        return statSync(path).isFile();
-      } catch {
-        return false;
-      }
-    });
-}
+/** Relative entries of the PATH are left out, since a job's folder could supply them. */
+export const findProgram = (program: string): string | null =>
+  which.sync(program, { path: searchPath().join(delimiter), nothrow: true });
 
 /** What the job was expressly given to read. */
 export function granted({ settings, readable }: SandboxOptions): string[] {

@@ -1,12 +1,13 @@
 // The package registries that this machine uses. Sluice names none itself, and copies no credential.
-import { execFile } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { execa } from 'execa';
+
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
-import { openNetwork, type Network } from './network.ts';
+import { type Network, openNetwork } from './network.ts';
 import { isDirect } from './paths.ts';
 import type { SandboxOptions } from './sandbox.ts';
 
@@ -72,17 +73,16 @@ async function defaultHosts(stateDir: string): Promise<string[]> {
   if (known && Date.now() - known.at < FRESH_MS) return known.hosts;
 
   const hosts = hostsIn(await Promise.all([...QUESTIONS.map(ask), cargoIndexes()]));
-  const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, JSON.stringify({ at: Date.now(), hosts }))
-    .then(() => rename(draft, file))
-    .catch(() => {});
+  await writeFileAtomic(file, JSON.stringify({ at: Date.now(), hosts })).catch(() => {});
   return hosts;
 }
 
 /** A package manager that is not installed has nothing to say. No repository's config may colour the answer. */
 function ask(question: string): Promise<string> {
   const options = { cwd: '/', timeout: 20_000, env: { ...process.env, COREPACK_ENABLE_NETWORK: '0' } };
-  return new Promise((resolve) => execFile('/bin/sh', ['-c', question], options, (_, stdout) => resolve(stdout)));
+  return execa('/bin/sh', ['-c', question], { ...options, extendEnv: false, reject: false }).then(
+    ({ stdout }) => stdout,
+  );
 }
 
 /** Cargo cannot be asked, but it keeps a folder named HOST-HASH for each index, which says where downloads are. */

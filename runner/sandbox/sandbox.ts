@@ -1,6 +1,6 @@
 // The one interface that every sandbox implements.
 import type { Readable, Writable } from 'node:stream';
-import type { RunnerSettings } from '../settings.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 
 /** A job's folders: all that the sandbox may write. They have the same paths inside it. */
 export interface Folders {
@@ -28,8 +28,8 @@ export interface SandboxOptions {
   stateDir: string;
   /** Names what the sandbox creates, such as `sluice-api-issue-12-a1b2`. */
   name: string;
-  /** A folder outside `folders` where the sandbox notes what it starts, so that `reap` can end it after a crash. */
-  notes: string;
+  /** A folder outside `folders` where the sandbox records what it starts, so that `reap` can end it after a crash. */
+  cleanupRecords: string;
 }
 
 export interface SpawnOptions {
@@ -44,7 +44,7 @@ export interface Exit {
   signal: string | null;
 }
 
-export interface Confined {
+export interface SandboxProcess {
   /** Writing after the process has gone is harmless. */
   stdin: Writable;
   stdout: Readable;
@@ -58,7 +58,7 @@ export interface Confined {
 export interface Sandbox {
   /** False for `none`, where a harness must keep its own permission checks on. */
   readonly confines: boolean;
-  spawn(command: readonly string[], options?: SpawnOptions): Promise<Confined>;
+  spawn(command: readonly string[], options?: SpawnOptions): Promise<SandboxProcess>;
   /** Whether it ended without being closed. How its commands ended then says nothing about the work. */
   died(): boolean;
   /** What was refused so far, each naming the flag that lifts it. */

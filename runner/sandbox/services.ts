@@ -1,8 +1,8 @@
 // Servers that a repository's tests need, such as a database. They run in the job's sandbox until it closes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { Failure } from '../failure.ts';
-import type { Confined, Sandbox } from './sandbox.ts';
+import { Failure } from '../system/failure.ts';
+import type { SandboxProcess, Sandbox } from './sandbox.ts';
 
 const START_MS = 60_000;
 const POLL_MS = 100;
@@ -53,7 +53,7 @@ async function start(sandbox: Sandbox, { name, command, port, ready, env }: Serv
   }
 }
 
-function collect({ stdin, stdout, stderr }: Confined): () => string {
+function collect({ stdin, stdout, stderr }: SandboxProcess): () => string {
   let kept = '';
   stdin.end();
   for (const stream of [stdout, stderr]) {

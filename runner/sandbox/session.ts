@@ -4,20 +4,20 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Failure } from '../failure.ts';
-import { GRACE_MS, identify } from '../processes.ts';
+import type { Failure } from '../system/failure.ts';
+import { GRACE_MS, identify } from '../system/processes.ts';
+import { type CleanupRecord, inbox, reap, recordCleanup } from './cleanup.ts';
 import { asScript } from './environment.ts';
 import { connect, type Link } from './link.ts';
 import type { Network } from './network.ts';
-import { inbox, note, reap, type Leftovers } from './notes.ts';
-import type { Confined, Exit, Sandbox, SandboxOptions } from './sandbox.ts';
+import type { Exit, Sandbox, SandboxOptions, SandboxProcess } from './sandbox.ts';
 
 /** How long a supervisor gets to end processes before it is taken to be stuck. */
 const PATIENCE_MS = GRACE_MS + 2000;
 const KEPT_ERROR_CHARS = 8000;
 
 /** How one kind of sandbox starts its supervisor. */
-export interface Enclosure {
+export interface SandboxLauncher {
   command: string[];
   /** For `command` itself. */
   launchEnv: NodeJS.ProcessEnv;
@@ -25,7 +25,7 @@ export interface Enclosure {
   env: Record<string, string>;
   /** Absent where nothing is confined. */
   network?: Network;
-  container?: Leftovers['container'];
+  container?: CleanupRecord['container'];
   beforeSpawn?(): Promise<void>;
   /** The denials that a failed command's stderr points to. */
   diagnose?(stderr: string): string[];
@@ -33,17 +33,20 @@ export interface Enclosure {
   explain(stderr: string): Failure;
 }
 
-export async function startSession({ notes, folders }: SandboxOptions, enclosure: Enclosure): Promise<Sandbox> {
+export async function startSession(
+  { cleanupRecords, folders }: SandboxOptions,
+  enclosure: SandboxLauncher,
+): Promise<Sandbox> {
   const { network, container, env } = enclosure;
   const denials = new Set<string>();
   const ready = Promise.withResolvers<undefined>();
 
-  note(notes, { container });
+  recordCleanup(cleanupRecords, { container });
   const link = connect(enclosure.command, enclosure.launchEnv, (report) => {
     if (report.type === 'connect') network?.accept(link, report.id, report.port);
     else ready.resolve(undefined);
   });
-  note(notes, { container, process: link.pid === undefined ? undefined : identify(link.pid) });
+  recordCleanup(cleanupRecords, { container, process: link.pid === undefined ? undefined : identify(link.pid) });
   link.send({ type: 'open', env, graceMs: GRACE_MS, proxy: network !== undefined, forward: network?.forwarded ?? [] });
 
   let closing: Promise<void> | undefined;
@@ -51,7 +54,7 @@ export async function startSession({ notes, folders }: SandboxOptions, enclosure
     (closing ??= (async () => {
       link.hangUp();
       await inTime(link.ended);
-      await reap(notes, 0);
+      await reap(cleanupRecords, 0);
     })());
 
   const stderr = await Promise.race([ready.promise, link.ended]);
@@ -70,7 +73,7 @@ export async function startSession({ notes, folders }: SandboxOptions, enclosure
       if (closing) throw new Error('The sandbox is closed.');
       const id = randomUUID();
       // Through a file, so that one command's secrets never rest in the supervisor's memory for the next to read.
-      const envFile = join(inbox(notes), id);
+      const envFile = join(inbox(cleanupRecords), id);
       await writeFile(envFile, asScript(extra), { mode: 0o600 });
       await enclosure.beforeSpawn?.();
       link.send({ type: 'spawn', id, command, cwd, envFile });
@@ -85,14 +88,14 @@ export async function startSession({ notes, folders }: SandboxOptions, enclosure
         exit,
         async stop() {
           link.send({ type: 'stop', id });
-          if (!(await inTime(exit))) await reap(notes, 0);
+          if (!(await inTime(exit))) await reap(cleanupRecords, 0);
         },
       };
     },
   };
 }
 
-type Attached = Pick<Confined, 'stdin' | 'stdout' | 'stderr'> & { ended: Promise<Exit & { errors: string }> };
+type Attached = Pick<SandboxProcess, 'stdin' | 'stdout' | 'stderr'> & { ended: Promise<Exit & { errors: string }> };
 
 function attach(link: Link, id: string): Attached {
   const output = { stdout: new PassThrough(), stderr: new PassThrough() };

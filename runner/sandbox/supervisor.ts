@@ -2,7 +2,7 @@
 // job's services and start without the cost of a new sandbox. When its stdin closes, it ends them and exits.
 import type { AddressInfo, Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
-import type { Order, Report } from './frames.ts';
+import type { SupervisorCommand, SupervisorMessage } from './frames.ts';
 
 /** Arguments for `node`. As source text the supervisor needs no file of Sluice's to be visible inside. */
 export const SUPERVISOR = ['-e', `(${supervise.toString()})()`];
@@ -24,7 +24,7 @@ function supervise(): void {
   let graceMs = 0;
   let connections = 0;
 
-  const report = (frame: Report): boolean => process.stdout.write(`${JSON.stringify(frame)}\n`);
+  const report = (frame: SupervisorMessage): boolean => process.stdout.write(`${JSON.stringify(frame)}\n`);
   const ignore = (): void => {};
   function attempt<T>(action: () => T): T | undefined {
     try {
@@ -91,7 +91,7 @@ function supervise(): void {
     signal(members, 'SIGKILL');
   }
 
-  async function start({ id, command, cwd, envFile }: Extract<Order, { type: 'spawn' }>): Promise<void> {
+  async function start({ id, command, cwd, envFile }: Extract<SupervisorCommand, { type: 'spawn' }>): Promise<void> {
     const mark = `${sandboxMark}/${id}`;
     const script = '. "$1" && cd "$2" && shift 2 && exec "$@"';
     const child = spawn('/bin/sh', ['-c', script, 'sluice', envFile, cwd, ...command], {
@@ -105,7 +105,7 @@ function supervise(): void {
     const closed = events.once(child, 'close').then(() => true);
     const finish = async (): Promise<void> => {
       await stopping;
-      // Leftovers go with their command. One that shed every trace of its origin may hold the pipes open for good.
+      // CleanupRecord go with their command. One that shed every trace of its origin may hold the pipes open for good.
       for (let round = 0; round < SWEEPS; round++) {
         const found = signal(family([leader], mark), 'SIGKILL');
         if ((await Promise.race([closed, sleep(POLL_MS)])) && found === 0) break;
@@ -146,7 +146,7 @@ function supervise(): void {
     return server.address() as AddressInfo;
   }
 
-  async function open(order: Extract<Order, { type: 'open' }>): Promise<void> {
+  async function open(order: Extract<SupervisorCommand, { type: 'open' }>): Promise<void> {
     ({ graceMs } = order);
     env = { ...process.env, ...order.env };
     // Where the sandbox shares the machine's loopback these ports are taken, by the very servers that they lead to.
@@ -175,7 +175,7 @@ function supervise(): void {
     .on('error', () => void shutDown())
     .on('close', () => void shutDown())
     .on('line', (line) => {
-      const order = JSON.parse(line) as Order;
+      const order = JSON.parse(line) as SupervisorCommand;
       if (order.type === 'open') void open(order);
       else if (order.type === 'spawn') start(order).catch((error: unknown) => refuse(order.id, error));
       else if (order.type === 'input') running.get(order.id)?.input.write(order.data, 'base64');

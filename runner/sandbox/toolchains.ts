@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { isWithin, real, searchPath, which } from './paths.ts';
+import { isWithin, real, searchPath, findProgram } from './paths.ts';
 
 /** What the programs in a `bin` or `shims` folder load from beside it. `etc` is left out: it can hold tokens. */
 const BESIDE = [
@@ -38,7 +38,7 @@ export function managerVariables(): Record<string, string> {
 export function toolchainPaths(programs: string[]): string[] {
   const [home = homedir()] = real([homedir()]);
   const rustup = managerVariables().RUSTUP_HOME;
-  const files = real(programs.flatMap((program) => which(program) ?? []));
+  const files = real(programs.flatMap((program) => findProgram(program) ?? []));
   return real([
     ...real(searchPath()).flatMap((folder) => [folder, ...installation(folder, home)]),
     ...files.flatMap((file) => [file, ...installation(dirname(file), home)]),

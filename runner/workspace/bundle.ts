@@ -1,7 +1,7 @@
 // A bundle is the agent's own bytes, so only its pack reaches git, and under fsck.
 import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 import { git, GitError } from './git.ts';
 
 export const BUNDLE_LIMIT = 256 * 2 ** 20;

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { MINUTE, spoken } from '../../src/protocol/duration.ts';
+import { MINUTE, formatDuration } from '../../src/protocol/duration.ts';
 import { tail } from '../../src/protocol/text.ts';
-import { Failure } from '../failure.ts';
+import { Failure } from '../system/failure.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
 const OUTPUT_LIMIT = 64 * 2 ** 20;
@@ -82,7 +82,7 @@ export async function* gitStream(gitDir: string, args: string[], options: GitOpt
     }
   };
   const timer = setTimeout(() => {
-    note(`\nno result after ${spoken(timeoutMs)}`);
+    note(`\nno result after ${formatDuration(timeoutMs)}`);
     stop();
   }, timeoutMs);
   child.on('error', (error) => note(`${error.message}. Is git installed?`));

@@ -1,5 +1,5 @@
 // What an agent's commits would publish.
-import { holdsSecret } from '../redact.ts';
+import { holdsSecret } from '../system/redact.ts';
 import { BadWork } from './bundle.ts';
 import { git, gitStream, mergeBases, records } from './git.ts';
 import { protectedBy } from './protected.ts';

@@ -1,7 +1,7 @@
 // Git's calls to a forge. None of them writes a local ref, so none takes a lock.
 import { MINUTE } from '../../src/protocol/duration.ts';
-import { Failure } from '../failure.ts';
-import { redact } from '../redact.ts';
+import { Failure } from '../system/failure.ts';
+import { redact } from '../system/redact.ts';
 import { GitError, gitStream, records, type GitOptions } from './git.ts';
 
 export interface Remote {

@@ -2,8 +2,8 @@
 import { parse, TomlError } from 'smol-toml';
 import * as z from 'zod';
 import { ScopeSettings } from '../../src/protocol/settings.ts';
-import { check, inFile } from '../config/check.ts';
-import { EXIT, Failure } from '../failure.ts';
+import { check, inFile } from '../system/validate.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 import { Service } from '../sandbox/services.ts';
 
 export const REPO_CONFIG = '.sluice.toml';

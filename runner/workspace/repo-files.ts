@@ -1,7 +1,7 @@
 // What a repository tells Sluice. It is read from the mirror at the base commit, so no agent can have changed it.
 import { clip, sameName } from '../../src/protocol/text.ts';
 import type { AgentStage } from '../../src/protocol/vocabulary.ts';
-import { EXIT, Failure } from '../failure.ts';
+import { EXIT, Failure } from '../system/failure.ts';
 import { git, gitBytes, records } from './git.ts';
 import { parseRepoConfig, REPO_CONFIG, type RepoConfig } from './repo-config.ts';
 

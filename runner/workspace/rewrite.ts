@@ -1,6 +1,6 @@
 // Makes new commits fit to publish: signed if asked, and closing no issue but their own.
 import { MINUTE } from '../../src/protocol/duration.ts';
-import type { RunnerSettings } from '../settings.ts';
+import type { RunnerSettings } from '../system/settings.ts';
 import { BadWork } from './bundle.ts';
 import { git, identity, records, type GitOptions } from './git.ts';
 import { newCommits, type Range } from './inspect.ts';

@@ -1,5 +1,5 @@
 import { tail } from '../../src/protocol/text.ts';
-import type { Confined, Sandbox } from '../sandbox/sandbox.ts';
+import type { SandboxProcess, Sandbox } from '../sandbox/sandbox.ts';
 
 const TAIL_LIMIT = 8000;
 
@@ -18,7 +18,7 @@ export interface Ran {
 }
 
 /** Waits for the exit code, and ends the process tree if `signal` fires first. */
-export async function exitCode(child: Confined, signal?: AbortSignal): Promise<number | null> {
+export async function exitCode(child: SandboxProcess, signal?: AbortSignal): Promise<number | null> {
   const stop = (): void => void child.stop();
   if (signal?.aborted) stop();
   signal?.addEventListener('abort', stop);

@@ -2,12 +2,12 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import * as z from 'zod';
-import { doorbellOf } from '../drain/follow-up.ts';
-import type { Invocation } from '../drain/invocation.ts';
-import { describe, log } from '../drain/log.ts';
-import { BODY_LIMIT, DOORBELL_PATH, type Endpoint, endpoints, type Operation } from '../protocol/endpoints.ts';
+import { BODY_LIMIT, type Endpoint, endpoints, NOTIFIER_PATH, type Operation } from '../protocol/endpoints.ts';
 import { Refusal, REFUSAL_STATUS } from '../protocol/refusal.ts';
 import { ForgeKind } from '../protocol/vocabulary.ts';
+import { notifierOf } from '../runtime/env.ts';
+import type { Invocation } from '../runtime/invocation.ts';
+import { describe, log } from '../runtime/log.ts';
 import { authorize } from './auth.ts';
 import { handlers } from './handlers.ts';
 import { metrics } from './metrics.ts';
@@ -43,11 +43,11 @@ for (const [name, endpoint] of Object.entries(endpoints) as [Operation, Endpoint
   });
 }
 
-api.get(DOORBELL_PATH, async (c) => {
+api.get(NOTIFIER_PATH, async (c) => {
   await authorize(c.env.run, c.req.raw, 'runner');
   if (c.req.header('upgrade')?.toLowerCase() !== 'websocket')
-    throw new Refusal('invalid', 'The doorbell is a WebSocket.');
-  return doorbellOf(c.env.run.env).fetch(c.req.raw);
+    throw new Refusal('invalid', 'The notifier is a WebSocket.');
+  return notifierOf(c.env.run.env).fetch(c.req.raw);
 });
 
 for (const kind of ForgeKind.options) {

@@ -1,11 +1,10 @@
-import { eq } from 'drizzle-orm';
 import { timingSafeEqual } from 'hono/utils/buffer';
 import { sha256 } from 'hono/utils/crypto';
-import type { Invocation } from '../drain/invocation.ts';
-import { tokens } from '../ledger/schema.ts';
+import { findToken } from '../ledger/tokens.ts';
 import type { Endpoint } from '../protocol/endpoints.ts';
-import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/job.ts';
+import { OLDEST_PROTOCOL_VERSION, PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/job.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 
 export const hashToken = async (token: string): Promise<string> => (await sha256(token)) ?? '';
 
@@ -22,14 +21,7 @@ export const isAdminToken = (run: Invocation, token: string): Promise<boolean> =
 export async function authorize(run: Invocation, request: Request, role: Endpoint['role']): Promise<string> {
   const token = /^Bearer +(\S+) *$/i.exec(request.headers.get('authorization') ?? '')?.[1] ?? '';
   const isAdmin = await isAdminToken(run, token);
-  const runner =
-    isAdmin || !token
-      ? undefined
-      : await run.ledger.db
-          .select()
-          .from(tokens)
-          .where(eq(tokens.hash, await hashToken(token)))
-          .get();
+  const runner = isAdmin || !token ? undefined : await findToken(run.ledger, await hashToken(token));
   if (!isAdmin && !runner) {
     const variable = role === 'admin' ? 'SLUICE_ADMIN_TOKEN' : 'SLUICE_RUNNER_TOKEN';
     throw new Refusal('unauthorized', `The token is missing, wrong or revoked. Check ${variable}.`);
@@ -47,7 +39,7 @@ export async function authorize(run: Invocation, request: Request, role: Endpoin
 function requireProtocol(request: Request, role: Endpoint['role']): void {
   const stated = request.headers.get(PROTOCOL_HEADER);
   const version = Number(stated ?? (role === 'admin' ? PROTOCOL_VERSION : 0));
-  if (version === PROTOCOL_VERSION) return;
+  if (version >= OLDEST_PROTOCOL_VERSION && version <= PROTOCOL_VERSION) return;
   const remedy =
     version > PROTOCOL_VERSION ? 'Upgrade the Worker with sluice deploy.' : 'Upgrade sluice on this machine.';
   throw new Refusal(

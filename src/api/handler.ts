@@ -1,4 +1,4 @@
-import type { Invocation } from '../drain/invocation.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 import type { Input, Operation, Output } from '../protocol/endpoints.ts';
 
 /** `caller` is the name of the token that was shown. */

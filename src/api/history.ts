@@ -1,66 +1,37 @@
-// What has happened: an issue's story, a job's log, the audit log and the days' totals.
-import { and, between, eq, gte, sql } from 'drizzle-orm';
-import { dayOf } from '../ledger/ledger.ts';
-import { days, jobs, LOG_SPAN, logs } from '../ledger/schema.ts';
+// What has happened: an issue's history, a job's log, the audit log and the days' totals.
+import { readDays } from '../ledger/days.ts';
+import { listEvents, listEventsOf, listJobsOf } from '../ledger/lists.ts';
+import { readLog } from '../ledger/logs.ts';
 import { DAY } from '../protocol/duration.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { guidanceOf } from '../workflow/selectors.ts';
 import type { Handlers } from './handler.ts';
-import { findIssue } from './issues.ts';
-import { eventViews, issueView, jobViews } from './views.ts';
-
-const STORY_EVENTS = 1000;
-const LOG_CHUNKS = 50;
+import { findIssue, issueView } from './issues.ts';
 
 export const historyHandlers: Handlers<'story' | 'log' | 'events' | 'days'> = {
   async story(run, { issue: name }) {
-    const subject = await findIssue(run, name);
-    const { id, flow } = subject.issue;
-    const [itsJobs, events] = await Promise.all([
-      jobViews(run.ledger, sql`jobs.issue_id = ${id} AND jobs.result IS NOT 'withdrawn'`),
-      eventViews(run.ledger, sql`events.issue_id = ${id}`, STORY_EVENTS),
-    ]);
+    const context = await findIssue(run, name);
+    const { id, workflow } = context.issue;
+    const { head, branch, verdicts } = workflow.change;
+    const [jobs, events] = await Promise.all([listJobsOf(run.ledger, id), listEventsOf(run.ledger, id)]);
     return {
-      issue: issueView(subject),
-      branch: flow.head && flow.branch,
-      head: flow.head,
-      gates: flow.gates,
-      jobs: itsJobs,
+      issue: issueView(context),
+      branch: head && branch,
+      head: head?.sha ?? null,
+      guidance: guidanceOf(workflow),
+      gates: verdicts,
+      jobs,
       events,
     };
   },
 
-  async log({ ledger: { db } }, { job: id, from }) {
-    // The job is read first: once it has ended, all of its log is there.
-    const job = await db.select({ endedAt: jobs.endedAt }).from(jobs).where(eq(jobs.id, id)).get();
-    if (!job) throw new Refusal('not-found', `There is no job ${id}.`);
-    const chunks = await db
-      .select()
-      .from(logs)
-      .where(between(logs.position, id * LOG_SPAN + from, (id + 1) * LOG_SPAN - 1))
-      .orderBy(logs.position)
-      .limit(LOG_CHUNKS);
-    const last = chunks.at(-1);
-    return {
-      text: chunks.map(({ text }) => text).join(''),
-      next: last ? (last.position % LOG_SPAN) + 1 : from,
-      ended: job.endedAt !== null && chunks.length < LOG_CHUNKS,
-    };
+  async log({ ledger }, { job, from }) {
+    const log = await readLog(ledger, job, from);
+    if (!log) throw new Refusal('not-found', `There is no job ${job}.`);
+    return log;
   },
 
-  async events({ ledger }, { scope, after, exits, limit }) {
-    const where = sql`events.id > ${after} AND ${scope ? sql`repos.scope = ${scope}` : sql`1`}
-      AND ${exits ? sql`events.decision IS NOT NULL` : sql`1`}`;
-    return { events: await eventViews(ledger, where, limit) };
-  },
+  events: async ({ ledger }, query) => ({ events: await listEvents(ledger, query) }),
 
-  async days({ ledger, now }, { scope }) {
-    const which = scope ? eq(days.scope, scope) : sql`scope IN (SELECT name FROM scopes WHERE active)`;
-    return {
-      days: await ledger.db
-        .select()
-        .from(days)
-        .where(and(which, gte(days.day, dayOf(now - 29 * DAY))))
-        .orderBy(days.day),
-    };
-  },
+  days: async ({ ledger, now }, { scope }) => ({ days: await readDays(ledger, scope, now - 29 * DAY) }),
 };

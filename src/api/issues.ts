@@ -1,28 +1,24 @@
-import { type SQL, sql } from 'drizzle-orm';
-import { apply } from '../drain/apply.ts';
-import type { Invocation } from '../drain/invocation.ts';
-import { type Case, factsOf, loadCases } from '../ledger/cases.ts';
-import { liveJob } from '../ledger/conditions.ts';
-import { each } from '../ledger/ledger.ts';
-import { ranked } from '../ledger/ranking.ts';
+import { explainRank } from '../backlog/rank.ts';
+import { MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
+import { findIssues, fullName, type IssueContext } from '../ledger/context.ts';
+import { type ListedIssue, listIssues } from '../ledger/lists.ts';
 import { parseIssueAddress } from '../protocol/address.ts';
-import type { Input, Output } from '../protocol/endpoints.ts';
+import type { Output } from '../protocol/endpoints.ts';
+import { explain } from '../protocol/reasons.ts';
 import { Refusal } from '../protocol/refusal.ts';
-import { Lane } from '../protocol/vocabulary.ts';
+import type { IssueView } from '../protocol/views.ts';
+import { apply } from '../reconcile/commit.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 import type { Event } from '../workflow/events.ts';
+import { agentTaskOf, needsApproval, reasonOf, stageOf } from '../workflow/selectors.ts';
 import type { Handlers } from './handler.ts';
 import { requireScope } from './scopes.ts';
-import { isRepo, issueView, visibleRepos } from './views.ts';
 
 export const issueHandlers: Handlers<'issues' | 'retry' | 'cancel' | 'approve'> = {
   async issues(run, query) {
     if (query.scope) await requireScope(run, query.scope);
-    const ids = await listIds(run, query);
-    const page = ids.slice(0, query.limit);
-    const cases = new Map(
-      (await loadCases(run.ledger, sql`issues.id IN ${each(page)}`)).map((found) => [found.issue.id, found]),
-    );
-    return { issues: page.flatMap((id) => cases.get(id) ?? []).map(issueView), more: ids.length > page.length };
+    const { page, more } = await listIssues(run.ledger, query);
+    return { issues: page.map(issueView), more };
   },
 
   retry: (run, { issues, guidance, fresh }) =>
@@ -31,71 +27,62 @@ export const issueHandlers: Handlers<'issues' | 'retry' | 'cancel' | 'approve'> 
   approve: (run, { issues, revision }) => act(run, issues, { kind: 'approve' }, revision),
 };
 
-/** The page's ids in order, and one more if there is another page. */
-async function listIds({ ledger }: Invocation, query: Input<'issues'>): Promise<number[]> {
-  const { lane, state, offset } = query;
-  const limit = query.limit + 1;
-  const repos = visibleRepos(query.scope, query.repo);
-  const filter = sql`${lane ? sql`issues.lane = ${lane}` : sql`1`} AND ${state ? sql`issues.state = ${state}` : sql`1`}`;
-  const ids = async (select: SQL): Promise<number[]> =>
-    (await ledger.db.all<{ id: number }>(select)).map(({ id }) => id);
-  const inRank = (issues: SQL, skip: number, take: number): Promise<number[]> =>
-    ids(ranked({ repos, issues, limit: skip + take, skip }));
-
-  const inRepos = sql`CROSS JOIN repos ON repos.id = issues.repo_id WHERE ${repos} AND ${filter}`;
-  const paged = sql`LIMIT ${limit} OFFSET ${offset}`;
-  if (query.ready)
-    return ids(sql`SELECT issues.id FROM jobs CROSS JOIN issues ON issues.id = jobs.issue_id ${inRepos}
-      AND ${liveJob} AND jobs.state IN ('ready', 'leased') ORDER BY jobs.urgency, jobs.id ${paged}`);
-  if (query.order === 'recent')
-    return ids(
-      sql`SELECT issues.id FROM issues ${inRepos} AND changed_at IS NOT NULL ORDER BY changed_at DESC ${paged}`,
-    );
-  if (lane || state) return inRank(filter, offset, limit);
-
-  // Lane by lane. The tallies say which lanes the page falls in.
-  const sizes = await ledger.db.all<{ lane: Lane; size: number }>(sql`SELECT lane, sum(issues) AS size
-    FROM repos CROSS JOIN tallies ON tallies.repo_id = repos.id WHERE ${repos} AND tallies.open GROUP BY lane`);
-  const found: number[] = [];
-  let skip = offset;
-  for (const each of Lane.options) {
-    const size = sizes.find((row) => row.lane === each)?.size ?? 0;
-    if (skip < size && found.length < limit)
-      found.push(...(await inRank(sql`issues.lane = ${each}`, skip, limit - found.length)));
-    skip = Math.max(skip - size, 0);
-  }
-  return found;
-}
-
-export async function findIssue({ ledger }: Invocation, name: string): Promise<Case> {
+export async function findIssue({ ledger }: Invocation, name: string): Promise<IssueContext> {
   const id = /^id:(\d+)$/.exec(name)?.[1];
-  const address = parseIssueAddress(name);
-  if (!id && !address)
+  const wanted = id ? { id: Number(id) } : parseIssueAddress(name);
+  if (!wanted)
     throw new Refusal('invalid', `${JSON.stringify(name)} is not an issue. Write 12, owner/name#12 or its address.`);
-  const onHost = address?.origin ? sql`repos.origin = ${address.origin}` : sql`1`;
-  const named = sql`issues.number = ${address?.number} AND issues.repo_id IN
-    (SELECT id FROM repos WHERE ${onHost} AND ${address?.repo ? isRepo(address.repo) : sql`1`})`;
-  const all = await loadCases(ledger, id ? sql`issues.id = ${Number(id)}` : named);
+  const all = await findIssues(ledger, wanted);
   const [found, other] = all.some(({ repo }) => repo.listed) ? all.filter(({ repo }) => repo.listed) : all;
   if (!found)
     throw new Refusal(
       'not-found',
       `The ledger has no issue ${name}. It learns of open issues when their scope is refreshed.`,
     );
-  if (other)
-    throw new Refusal('invalid', `${name} could be ${factsOf(found).ref} or ${factsOf(other).ref}. Say which.`);
+  if (other) throw new Refusal('invalid', `${name} could be ${found.issue.key} or ${other.issue.key}. Say which.`);
   return found;
 }
 
 async function act(run: Invocation, names: string[], event: Event, revision?: string): Promise<Output<'retry'>> {
   // Every name is checked before any issue changes.
-  const cases = await Promise.all(names.map((name) => findIssue(run, name)));
-  const moved = cases.find((subject) => revision !== undefined && issueView(subject).revision !== revision);
-  if (moved) throw new Refusal('conflict', `${factsOf(moved).ref} has changed since you read it. Read it again.`);
+  const contexts = await Promise.all(names.map((name) => findIssue(run, name)));
+  const moved = contexts.find((context) => revision !== undefined && issueView(context).revision !== revision);
+  if (moved) throw new Refusal('conflict', `${moved.issue.key} has changed since you read it. Read it again.`);
   const issues = [];
-  for (const subject of cases) {
-    const changed = await apply(run, subject, event);
-    issues.push({ ...issueView(subject), changed });
+  for (const context of contexts) {
+    const changed = await apply(run, context, event);
+    issues.push({ ...issueView(context), changed });
   }
   return { issues };
+}
+
+export function issueView({ issue, repo, scope }: ListedIssue): IssueView {
+  const { id, key, number, title, url, open, lane, tier, state, workflow } = issue;
+  const { phase, change } = workflow;
+  const { reason, plainReason } = explain(reasonOf(phase), key);
+  const resume = `to go on: sluice resume ${scope.name}`;
+  const delay =
+    repo.failedInRow >= MOST_FAILED_IN_ROW
+      ? `Its repository is paused; ${resume}`
+      : scope.stopped && !scope.foreground && `Its scope is stopped; ${resume}`;
+  const withNotes = (words: string): string =>
+    [words, state === 'queued' && delay, issue.trouble?.message].filter(Boolean).join(' ');
+  return {
+    id, key, number, title, url, open, lane, tier, state,
+    scope: scope.name,
+    repo: fullName(repo),
+    clearedTitle: workflow.title || null,
+    stage: state === 'done' ? null : stageOf(workflow),
+    reason: withNotes(reason),
+    plainReason: withNotes(plainReason),
+    reasonCode: reasonOf(phase).code,
+    rank: explainRank(issue),
+    needsApproval: needsApproval(phase),
+    revision: agentTaskOf(phase)?.kept?.result.change?.head ?? issue.digest,
+    pr: change.pull?.number ?? null,
+    prUrl: change.pull?.url ?? null,
+    merged: change.pull?.state === 'merged',
+    costUsd: workflow.totalUsd,
+    changedAt: issue.changedAt ?? issue.updatedAt,
+  };
 }

@@ -1,5 +1,5 @@
 // The ledger's totals in Prometheus's text format.
-import type { Invocation } from '../drain/invocation.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 import { Problem, type RunnerView, ScopeView } from '../protocol/views.ts';
 import { authorize } from './auth.ts';
 import { handlers } from './handlers.ts';

@@ -1,57 +1,39 @@
+// Describes the table of endpoints as OpenAPI.
+import { OpenApiGeneratorV31, OpenAPIRegistry, type RouteConfig } from '@asteasolutions/zod-to-openapi';
 import * as z from 'zod';
 import { type Endpoint, endpoints } from '../protocol/endpoints.ts';
-import { PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/job.ts';
+import { OLDEST_PROTOCOL_VERSION, PROTOCOL_HEADER, PROTOCOL_VERSION } from '../protocol/job.ts';
 import { RefusalBody } from '../protocol/refusal.ts';
 
-function schemaOf(schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.JSONSchema {
-  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io });
-  return rest;
-}
+const asJson = (schema: z.ZodType): { content: Record<string, { schema: z.ZodType }> } => ({
+  content: { 'application/json': { schema } },
+});
 
-const asJson = (schema: object): object => ({ content: { 'application/json': { schema } } });
-
-function operation(operationId: string, { method, path, role, summary, input, output, status }: Endpoint): object {
-  const { properties = {}, required = [] } = schemaOf(input, 'input');
-  const inPath = (name: string): boolean => path.includes(`{${name}}`);
-  const { parameters = [], body = [] } = Object.groupBy(Object.entries(properties), ([name]) =>
-    inPath(name) || method === 'get' ? 'parameters' : 'body',
+function routeOf(operationId: string, { method, path, role, summary, input, output, status }: Endpoint): RouteConfig {
+  const where = (name: string): string => (path.includes(`{${name}}`) ? 'params' : method === 'get' ? 'query' : 'body');
+  const fields = Object.groupBy(Object.entries(input.shape), ([name]) => where(name));
+  const [params, query, body] = ['params', 'query', 'body'].map(
+    (part) => fields[part] && z.object(Object.fromEntries(fields[part])),
   );
-  const bodySchema = {
-    type: 'object',
-    properties: Object.fromEntries(body),
-    required: required.filter((name) => !inPath(name)),
-  };
+  const version = z.int().min(OLDEST_PROTOCOL_VERSION).max(PROTOCOL_VERSION);
+  const headers = z.object({ [PROTOCOL_HEADER]: role === 'runner' ? version : version.optional() });
   return {
-    operationId,
-    summary,
+    operationId, method, path, summary,
     tags: [role],
     security: [{ [role]: [] }],
-    parameters: [
-      ...parameters.map(([name, schema]) => ({
-        name,
-        in: inPath(name) ? 'path' : 'query',
-        required: inPath(name) || required.includes(name),
-        schema,
-      })),
-      { name: PROTOCOL_HEADER, in: 'header', required: role === 'runner', schema: { const: PROTOCOL_VERSION } },
-    ],
-    ...(body.length > 0 && { requestBody: { required: true, ...asJson(bodySchema) } }),
+    request: { params, query, headers, body: body && { required: true, ...asJson(body) } },
     responses: {
-      [status ?? 200]: { description: 'Done', ...asJson(schemaOf(output, 'output')) },
-      default: { description: 'Refused', ...asJson(schemaOf(RefusalBody, 'output')) },
+      [status ?? 200]: { description: 'Done', ...asJson(output) },
+      default: { description: 'Refused', ...asJson(RefusalBody) },
     },
   };
 }
 
 export function openApi(): object {
-  const paths: Record<string, Record<string, object>> = {};
-  for (const [name, endpoint] of Object.entries(endpoints))
-    (paths[endpoint.path] ??= {})[endpoint.method] = operation(name, endpoint);
-  const bearer = { type: 'http', scheme: 'bearer' };
-  return {
-    openapi: '3.1.0',
-    info: { title: 'Sluice', version: String(PROTOCOL_VERSION) },
-    paths,
-    components: { securitySchemes: { admin: bearer, runner: bearer } },
-  };
+  const registry = new OpenAPIRegistry();
+  for (const role of ['admin', 'runner'])
+    registry.registerComponent('securitySchemes', role, { type: 'http', scheme: 'bearer' });
+  for (const [name, endpoint] of Object.entries(endpoints)) registry.registerPath(routeOf(name, endpoint));
+  const info = { title: 'Sluice', version: String(PROTOCOL_VERSION) };
+  return new OpenApiGeneratorV31(registry.definitions).generateDocument({ openapi: '3.1.0', info });
 }

@@ -1,14 +1,17 @@
 // Preparing and checking a repository. Each call covers one, so none comes near the limit on outside requests.
-import { and, eq } from 'drizzle-orm';
+
 import { namesFor } from '../backlog/lanes.ts';
-import { credentialFor } from '../drain/credentials.ts';
-import type { Invocation } from '../drain/invocation.ts';
-import { isFault } from '../drain/setbacks.ts';
-import { ForgeError } from '../forge/error.ts';
-import type { Forge, RepoApi, Repository } from '../forge/forge.ts';
-import { type HostRow, hosts } from '../ledger/schema.ts';
+import type { Forge, ForgeRepo } from '../forge/forge.ts';
+import { hasFault, HostError } from '../host/error.ts';
+import type { RepoName, Repository } from '../host/host.ts';
+import { readHosts } from '../ledger/config.ts';
+import type { HostRow } from '../ledger/schema.ts';
 import { formatRepoAddress, parseRepoAddress, type RepoAddress } from '../protocol/address.ts';
+import { keyPrefixOf } from '../protocol/keys.ts';
 import { Refusal } from '../protocol/refusal.ts';
+import { credentialFor } from '../runtime/credentials.ts';
+import type { Invocation } from '../runtime/invocation.ts';
+import type { Tracker } from '../tracker/tracker.ts';
 import type { Handlers } from './handler.ts';
 
 const LABELS = [
@@ -37,12 +40,12 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
       const reading = <Value>(what: string, call: Promise<Value>): Promise<Value | null> =>
         call.catch((error: unknown) => {
           // Forgejo answers 404 for a part of the repository that is switched off.
-          if (!isFault(error, 'forbidden') && !isFault(error, 'not-found')) throw error;
+          if (!hasFault(error, 'forbidden') && !hasFault(error, 'not-found')) throw error;
           lacks.push(`access to ${what}`);
           return null;
         });
       const branch = await reading('branches', api.branch(base));
-      await reading('issues', api.tickets({ since: null, page: null, etag: null }));
+      await reading('issues', trackerOf(run, host, { owner, name }).issues({ since: null, page: null, etag: null }));
       if (branch) await reading('pull requests', api.findPull(base, base));
       const checks = branch && (await api.checks(branch.head).catch(unlessForbidden));
       return {
@@ -58,12 +61,12 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
     }),
 
   createLabels: (run, { repo, labels: remap }) =>
-    inRepo(run, repo, async (api) => {
+    inRepo(run, repo, async (_, repository, host) => {
       const labels = LABELS.map(([meaning, color, description]) => {
         const [name = meaning] = namesFor(meaning, remap);
         return { name, color, description };
       });
-      return { created: await api.createLabels(labels) };
+      return { created: await trackerOf(run, host, repository).createLabels(labels) };
     }),
 
   async registerWebhook(run, { repo, url }) {
@@ -72,16 +75,19 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
     return inRepo(run, repo, async (api, _repository, host) => {
       const target = `${url.replace(/\/+$/, '')}/webhooks/${host.forge}`;
       await api.registerWebhook(target, secret).catch((error: unknown) => {
-        if (!isFault(error, 'forbidden') && !isFault(error, 'not-found')) throw error;
-        throw new ForgeError('forbidden', `${host.login} may not manage its webhooks. That takes admin rights on it.`);
+        if (!hasFault(error, 'forbidden') && !hasFault(error, 'not-found')) throw error;
+        throw new HostError('forbidden', `${host.login} may not manage its webhooks. That takes admin rights on it.`);
       });
       return { url: target };
     });
   },
 };
 
+const trackerOf = (run: Invocation, host: HostRow, repo: RepoName): Tracker =>
+  run.tracker({ host, project: { keyPrefix: keyPrefixOf(repo) } });
+
 function unlessForbidden(error: unknown): null {
-  if (isFault(error, 'forbidden')) return null;
+  if (hasFault(error, 'forbidden')) return null;
   throw error;
 }
 
@@ -93,25 +99,24 @@ async function onForge<Result>(
 ): Promise<Result> {
   const address = parseRepoAddress(repo);
   if (!address) throw new Refusal('invalid', `${JSON.stringify(repo)} is not a repository.`);
-  const applied = and(eq(hosts.origin, address.origin), eq(hosts.active, true));
-  const host = await run.ledger.db.select().from(hosts).where(applied).get();
+  const host = (await readHosts(run.ledger)).find(({ origin, active }) => active && origin === address.origin);
   if (!host) throw new Refusal('not-found', `The Worker has no scope on ${address.origin}. Send one: sluice apply`);
   try {
     return await body(run.forge(host), address, host);
   } catch (error) {
-    throw error instanceof ForgeError ? new Refusal('forge', `${formatRepoAddress(address)}: ${error.message}`) : error;
+    throw error instanceof HostError ? new Refusal('forge', `${formatRepoAddress(address)}: ${error.message}`) : error;
   }
 }
 
 function inRepo<Result>(
   run: Invocation,
   repo: string,
-  body: (api: RepoApi, repository: Repository, host: HostRow) => Promise<Result>,
+  body: (api: ForgeRepo, repository: Repository, host: HostRow) => Promise<Result>,
 ): Promise<Result> {
   return onForge(run, repo, async (forge, { owner, name }, host) => {
     const repository = await forge.repository(owner, name).catch((error: unknown) => {
-      if (!isFault(error, 'not-found')) throw error;
-      throw new ForgeError('not-found', `there is no such repository, or ${host.login} cannot see it.`);
+      if (!hasFault(error, 'not-found')) throw error;
+      throw new HostError('not-found', `there is no such repository, or ${host.login} cannot see it.`);
     });
     return body(forge.repo(repository), repository, host);
   });

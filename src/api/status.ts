@@ -1,54 +1,23 @@
-import { and, count, eq, sql } from 'drizzle-orm';
-import type { Invocation } from '../drain/invocation.ts';
-import { type Activity, activity } from '../ledger/activity.ts';
-import { nextToAdmit } from '../ledger/admission.ts';
-import { liveJob, MOST_FAILED_IN_ROW, onlineSince } from '../ledger/conditions.ts';
-import { spentToday } from '../ledger/days.ts';
-import { jobs, runners, type ScopeRow, scopes } from '../ledger/schema.ts';
-import { leftToday } from '../ledger/slots.ts';
+import { readActivity, readLastEvent, readTallies, type ScopeReading, type Tally } from '../ledger/activity.ts';
+import { MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
+import { listRunners, listStartedJobs } from '../ledger/lists.ts';
 import { type JobView, Problem, type ScopeView } from '../protocol/views.ts';
 import { IssueState, Lane } from '../protocol/vocabulary.ts';
-import { isEmpty } from '../workflow/budget.ts';
+import type { Invocation } from '../runtime/invocation.ts';
+import { nextToAdmit } from '../scheduler/admit.ts';
+import { isSpent } from '../scheduler/budget.ts';
+import { holdsOn } from '../scheduler/holds.ts';
 import type { Handlers } from './handler.ts';
 import { requireScope } from './scopes.ts';
-import { jobViews } from './views.ts';
-
-interface Tally {
-  scope: string;
-  lane: Lane;
-  state: IssueState;
-  open: number;
-  issues: number;
-}
-
-interface Reading {
-  scope: ScopeRow;
-  doing: Activity;
-  spent: { usd: number; tokens: number };
-  left: { usd: number; tokens: number };
-}
-
-const LAST_EVENT = sql<number>`(SELECT coalesce(max(id), 0) FROM events)`;
 
 export const statusHandlers: Handlers<'status' | 'runners'> = {
   async status(run, { scope: name }) {
     const { ledger, now } = run;
-    const readings = await ledger.db
-      .select({
-        scope: scopes,
-        doing: activity(now),
-        spent: { usd: spentToday('usd', now), tokens: spentToday('tokens', now) },
-        left: { usd: leftToday('usd', now), tokens: leftToday('tokens', now) },
-        lastEvent: LAST_EVENT,
-      })
-      .from(scopes)
-      .where(and(eq(scopes.active, true), name ? eq(scopes.name, name) : undefined))
-      .orderBy(scopes.name);
+    const readings = await readActivity(ledger, name, now);
     if (name && readings.length === 0) await requireScope(run, name);
 
-    const running = await jobViews(ledger, sql`${liveJob} AND jobs.state IN ('running', 'finishing')`);
-    const tallies = await ledger.db.all<Tally>(sql`SELECT scope, lane, state, open, sum(issues) AS issues
-      FROM repos CROSS JOIN tallies ON tallies.repo_id = repos.id WHERE repos.listed GROUP BY scope, lane, state, open`);
+    const running = await listStartedJobs(ledger);
+    const tallies = await readTallies(ledger);
     const views = readings.map((reading) => {
       const own = <Row extends { scope: string }>(rows: Row[]): Row[] =>
         rows.filter(({ scope }) => scope === reading.scope.name);
@@ -57,35 +26,22 @@ export const statusHandlers: Handlers<'status' | 'runners'> = {
     for (const view of views) view.busy ||= await isAboutToAdmit(run, view);
 
     // These reads are not one snapshot. If anything changed between them, nothing can be called idle.
-    const { last } = await ledger.db.get<{ last: number }>(sql`SELECT ${LAST_EVENT} AS last`);
+    const last = await readLastEvent(ledger);
     if (readings.some(({ lastEvent }) => lastEvent !== last)) for (const view of views) view.busy = true;
     return { scopes: views, lastEvent: last };
   },
 
-  async runners({ ledger: { db }, now }) {
-    const all = await db.select().from(runners).orderBy(runners.name);
-    const load = await db
-      .select({ runner: jobs.runnerId, jobs: count() })
-      .from(jobs)
-      .where(sql`${liveJob} AND state IN ('running', 'finishing')`)
-      .groupBy(jobs.runnerId);
-    return {
-      runners: all.map(({ id, name, advert, seenAt }) => {
-        const held = load.find(({ runner }) => runner === id)?.jobs ?? 0;
-        return { ...advert, name, seenAt, online: seenAt > onlineSince(now), jobs: held };
-      }),
-    };
-  },
+  runners: async ({ ledger, now }) => ({ runners: await listRunners(ledger, now) }),
 };
 
 async function isAboutToAdmit(run: Invocation, { name, stopped }: ScopeView): Promise<boolean> {
   if (stopped || !run.affords(10, 0)) return false;
-  const { issues, untriaged } = await nextToAdmit(run.ledger, name, run.now);
-  return issues.length > 0 || untriaged !== null;
+  const { ids, untriaged } = await nextToAdmit(run, name);
+  return ids.length > 0 || untriaged !== null;
 }
 
-function scopeView(reading: Reading, tallies: Tally[], running: JobView[]): ScopeView {
-  const { scope, doing, spent, left } = reading;
+function scopeView(reading: ScopeReading, tallies: Tally[], running: JobView[]): ScopeView {
+  const { scope, activity, spent, left } = reading;
   const { settings } = scope;
   const total = (which: (tally: Tally) => boolean): number =>
     tallies.filter(which).reduce((sum, { issues }) => sum + issues, 0);
@@ -94,20 +50,20 @@ function scopeView(reading: Reading, tallies: Tally[], running: JobView[]): Scop
     total((t) => t.state === state && (t.open === 1 || state === 'done')),
   ]);
   const lanes = Lane.options.map((lane) => [lane, total((t) => t.lane === lane && t.open === 1)]);
-  const broke = running.length === 0 && isEmpty({ ...left, running: 0 });
-  const hasJobs = !scope.dryRun && (running.length > 0 || (doing.awaitingRunner && !broke));
+  const budgetSpent = running.length === 0 && isSpent(left);
+  const hasJobs = !scope.dryRun && (running.length > 0 || (activity.awaitingRunner && !budgetSpent));
   return {
     name: scope.name,
-    repos: doing.repos,
+    repos: activity.repos,
     run: { id: scope.runId, startedAt: scope.runStartedAt, completedAt: scope.runCompletedAt },
     stopped: scope.stopped,
     cycles: scope.cycle,
-    syncing: doing.syncing,
-    busy: hasJobs || doing.attending || doing.writing,
-    held: heldBy(reading, broke),
+    syncing: activity.syncing,
+    busy: hasJobs || activity.reconciling || activity.writing,
+    held: holdsOn(reading, budgetSpent),
     problems: [
-      ...doing.troubles.map((trouble) => Problem.parse(JSON.parse(trouble))),
-      ...doing.paused.map((repo): Problem => ({
+      ...activity.troubles.map((trouble) => Problem.parse(JSON.parse(trouble))),
+      ...activity.paused.map((repo): Problem => ({
         kind: 'paused',
         message: `${repo} is paused: ${MOST_FAILED_IN_ROW} issues failed in a row. See why, then: sluice resume ${scope.name}`,
       })),
@@ -118,30 +74,4 @@ function scopeView(reading: Reading, tallies: Tally[], running: JobView[]): Scop
     running,
     today: { ...spent, budgetUsd: settings.daily_budget_usd, tokenBudget: settings.daily_token_budget },
   };
-}
-
-function heldBy({ scope, doing }: Reading, broke: boolean): ScopeView['held'] {
-  const { tags, max_open_prs } = scope.settings;
-  const tagged = tags.length > 0 ? ` with the tags ${tags.join(', ')}` : '';
-  const unserved = scope.dryRun ? [] : doing.unserved;
-  const all = [
-    ['limit', doing.atLimit.length > 0, `${doing.atLimit.join(', ')} reached --limit ${scope.startLimit}.`],
-    [
-      'open-prs',
-      doing.atOpenPulls.length > 0,
-      `${doing.atOpenPulls.join(', ')} reached max_open_prs (${max_open_prs}). Merge or close some.`,
-    ],
-    [
-      'budget',
-      broke && doing.awaitingRunner,
-      "Today's budget is used (daily_budget_usd or daily_token_budget). Work goes on after 00:00 UTC.",
-    ],
-    [
-      'outage',
-      doing.inOutage.length > 0,
-      `${doing.inOutage.join(', ')} starts nothing new until an issue that met an outage gets through.`,
-    ],
-    ['runner', unserved.length > 0, `No runner${tagged} can run ${unserved.join(' or ')} at present.`],
-  ] as const;
-  return all.filter(([, applies]) => applies).map(([by, , message]) => ({ by, message }));
 }

@@ -23,18 +23,12 @@ export type Meaning =
   | { kind: 'notice' }
   | { kind: 'prose' };
 
-export interface Note {
-  id: number;
-  author: string;
-  body: string;
-  createdAt: number;
-  updatedAt: number;
-}
+import type { Comment } from './issue.ts';
 
-export type Marked = Note & Meaning & { ledger: string | null };
+export type Marked = Comment & Meaning & { ledger: string | null };
 
 /** What a comment would mean if its author is trusted. */
-export function mark(note: Note): Marked {
+export function mark(note: Comment): Marked {
   const ledger = SIGNATURE.exec(note.body)?.[1] ?? null;
   return { ...note, ...meaningOf(note.body, ledger !== null), ledger };
 }
@@ -62,4 +56,4 @@ function commandIn(body: string): Command | null {
   return { kind: verb, guidance: guidance.replace(/^[\s:,]+/, '') || null, fresh: guidance !== rest };
 }
 
-export const expiryOf = (reservation: Note): number => reservation.createdAt + RESERVATION_MS;
+export const expiryOf = (reservation: Comment): number => reservation.createdAt + RESERVATION_MS;

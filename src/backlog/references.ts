@@ -4,9 +4,10 @@ const UNSPOKEN = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
 const BLOCKED_BY =
   /^[ \t>*_+-]*(?:\[[ x]\][ *_]*)?(?:blocked[ -]by|depends[ -]on)[ \t*_:]*((?:#\d+(?:[ \t,&]|and)*)+)/gim;
 
-const CLOSING_WORD = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)/;
+/** The words by which a pull request closes an issue, such as `Fixes`. */
+export const CLOSING_KEYWORD = 'close[sd]?|fix(?:e[sd])?|resolve[sd]?';
 const CLOSES = new RegExp(
-  `${CLOSING_WORD.source}:?\\s+(?:https?://\\S+?/)??([\\w.-]+/[\\w.-]+)?(?:#|/issues/)(\\d+)\\b`,
+  String.raw`\b(?:${CLOSING_KEYWORD}):?\s+(?:https?://\S+?/)??([\w.-]+/[\w.-]+)?(?:#|/issues/)(\d+)\b`,
   'gi',
 );
 

@@ -4,7 +4,9 @@ import { NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import { means } from './lanes.ts';
-import type { Marked, Note } from './markers.ts';
+import type { ReasonOf } from '../protocol/reasons.ts';
+import type { Comment } from './issue.ts';
+import type { Marked } from './markers.ts';
 
 export interface Approval {
   /** Of the title and body that were approved. */
@@ -32,14 +34,14 @@ interface TextHistory {
   /** The last edit of the title or body, where the forge tells. */
   editedAt: number | null;
   /** The issue's `updatedAt` when the ledger first saw this text in this lane. */
-  sightedAt: number;
+  textSeenAt: number;
 }
 
 /** Whether today's text can be shown to be the text that stood at `at`. */
-function stoodAt({ createdAt, updatedAt, editedAt, sightedAt }: TextHistory, at: number): boolean {
+function stoodAt({ createdAt, updatedAt, editedAt, textSeenAt }: TextHistory, at: number): boolean {
   if (editedAt !== null) return editedAt <= createdAt || editedAt < at;
-  // An earlier sighting proves nothing: the author may have shown other words in between, and put these back.
-  return updatedAt <= at || sightedAt === at;
+  // Having seen this text before `at` proves nothing: the author may have changed it, and put it back since.
+  return updatedAt <= at || textSeenAt === at;
 }
 
 export interface Evidence {
@@ -50,25 +52,25 @@ export interface Evidence {
   /** When trusted people added the headless label. */
   labelledAt: number[];
   trusted: Marked[];
-  untrusted: Note[];
+  untrusted: Comment[];
 }
 
-export type Judgement = { approval: Approval; covered: Note[] } | { approval: null; why: string };
+export type Judgement =
+  { approval: Approval; covered: Comment[] } | { approval: null; why: ReasonOf<'needs-approval'>['why'] };
 
 export function judge({ digest, text, known, labelledAt, trusted, untrusted }: Evidence): Judgement {
   const commands = trusted.filter((note) => note.kind === 'command' && note.command.kind === 'approve');
   const acts = [...labelledAt, ...commands.map((note) => note.createdAt)];
-  if (acts.length === 0 && !known) return { approval: null, why: 'its author has no write access' };
+  if (acts.length === 0 && !known) return { approval: null, why: 'stranger' };
 
-  // The Worker's clock timed this one, and an edit in its own second is told apart by the digest.
+  // An approval from the command line names the text by its digest, so an edit in the same second cannot pass for it.
   const stands = known?.digest === digest && (known.proven || stoodAt(text, known.at + SECOND));
   const valid = [...acts.filter((at) => stoodAt(text, at)), ...(stands ? [known.at] : [])];
-  if (valid.length === 0) return { approval: null, why: 'its text may have changed since it was approved' };
+  if (valid.length === 0) return { approval: null, why: 'text-changed' };
 
   const at = Math.max(...valid);
   // Forges keep whole seconds, so a comment from the approval's own second may have come after it.
   const covered = untrusted.filter((note) => note.createdAt + SECOND <= at);
-  if (covered.some((note) => note.updatedAt > at))
-    return { approval: null, why: 'a comment was edited after it was approved' };
+  if (covered.some((note) => note.updatedAt > at)) return { approval: null, why: 'comment-edited' };
   return { approval: { digest, at, proven: true }, covered };
 }

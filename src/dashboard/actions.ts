@@ -1,6 +1,6 @@
 // What the dashboard's forms do.
 import * as z from 'zod';
-import type { Invocation } from '../drain/invocation.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { issueName, printable } from '../protocol/display.ts';
 import { call, parse, read } from './operations.ts';

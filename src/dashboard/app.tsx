@@ -8,7 +8,7 @@ import { secureHeaders } from 'hono/secure-headers';
 import * as z from 'zod';
 import type { AppEnv } from '../api/app.ts';
 import { isAdminToken } from '../api/auth.ts';
-import { describe, log } from '../drain/log.ts';
+import { describe, log } from '../runtime/log.ts';
 import { Refusal, REFUSAL_STATUS } from '../protocol/refusal.ts';
 import { perform } from './actions.ts';
 import { ASSETS } from './assets/index.ts';
@@ -16,10 +16,10 @@ import { printable } from '../protocol/display.ts';
 import { href } from './format.ts';
 import { parse } from './operations.ts';
 import { backlogPage } from './pages/backlog.tsx';
-import { LogIn, Trouble } from './pages/door.tsx';
+import { LogIn, Trouble } from './pages/login.tsx';
 import { overviewPage } from './pages/overview.tsx';
 import { runnersPage } from './pages/runners.tsx';
-import { findStory, storyPage } from './pages/story.tsx';
+import { findIssuePage, historyPage } from './pages/history.tsx';
 import { beginSession, endSession, hasSession, leaveNotice } from './session.ts';
 
 const SELF = ["'self'"];
@@ -89,8 +89,8 @@ dashboard.post('/logout', anyone, async (c) => {
 
 dashboard.get('/', admin, overviewPage);
 dashboard.get('/backlog', admin, backlogPage);
-dashboard.get('/issues', admin, findStory);
-dashboard.get('/issues/:id', admin, storyPage);
+dashboard.get('/issues', admin, findIssuePage);
+dashboard.get('/issues/:id', admin, historyPage);
 dashboard.get('/runners', admin, runnersPage);
 
 dashboard.post('/actions', admin, async (c) => {

@@ -9,8 +9,6 @@ export const compact = (count: number): string =>
 export const awaitsReview = ({ state, open, pr, merged }: IssueView): boolean =>
   state === 'done' && open && pr !== null && !merged;
 
-export const shortSha = (sha: string): string => sha.slice(0, 7);
-
 /** `Mar 1`, from `2026-03-01`. */
 export const shortDay = (day: string): string =>
   new Date(day).toLocaleDateString('en-US', { month: 'short', day: 'numeric', timeZone: 'UTC' });

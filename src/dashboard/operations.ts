@@ -1,7 +1,7 @@
 // The dashboard reads and acts only through the API's own operations.
 import * as z from 'zod';
 import { handlers } from '../api/handlers.ts';
-import type { Invocation } from '../drain/invocation.ts';
+import type { Invocation } from '../runtime/invocation.ts';
 import { endpoints, type Input, type Operation, type Output, type Request } from '../protocol/endpoints.ts';
 import { Refusal } from '../protocol/refusal.ts';
 import { printable } from '../protocol/display.ts';

@@ -1,23 +1,61 @@
-// The calls that are the same on both forges.
+// What GitHub's and Forgejo's forges have in common.
 import * as z from 'zod';
+import { commentsOn } from '../host/common.ts';
+import { Login, Text, Time } from '../host/payloads.ts';
+import type { Rest } from '../host/rest.ts';
 import { clip } from '../protocol/text.ts';
-import { ForgeError } from './error.ts';
-import type { RepoApi, Ticket } from './forge.ts';
-import { CommentReply, listOf, TicketReply } from './payloads.ts';
-import type { Rest } from './rest.ts';
+import type { ForgeRepo, Pull } from './forge.ts';
 
 const STATUS_DESCRIPTION_LIMIT = 140;
 
-type CommonApi = Pick<
-  RepoApi,
-  'comments' | 'comment' | 'editComment' | 'closeIssue' | 'editPull' | 'requestReviewers' | 'setStatus'
->;
+const Side = z.object({
+  ref: z.string(),
+  label: Text,
+  sha: z.string(),
+  /** Null once a fork is deleted. */
+  repo: z.object({ id: z.number() }).nullable(),
+});
 
-export const commonApi = (rest: Rest): CommonApi => ({
-  comments: (number) => rest.list(listOf(CommentReply), 'GET /issues/{number}/comments', { number }),
-  comment: (number, body) => rest.read(CommentReply, 'POST /issues/{number}/comments', { number, body }),
-  editComment: (id, body) => rest.write('PATCH /issues/comments/{id}', { id, body }),
-  closeIssue: (number) => rest.write('PATCH /issues/{number}', { number, state: 'closed' }),
+export const PullFields = z.object({
+  number: z.number(),
+  html_url: z.string(),
+  user: Login,
+  state: z.string(),
+  merged_at: Time.nullish(),
+  draft: z.boolean().default(false),
+  title: z.string(),
+  body: Text,
+  head: Side,
+  base: Side,
+  mergeable: z.boolean().nullish(),
+});
+
+export const toPull = (pull: z.infer<typeof PullFields>): Pull => ({
+  number: pull.number,
+  url: pull.html_url,
+  author: pull.user,
+  state: pull.merged_at ? 'merged' : pull.state === 'open' ? 'open' : 'closed',
+  mergedAt: pull.merged_at ?? null,
+  draft: pull.draft,
+  title: pull.title,
+  body: pull.body,
+  branch: pull.head.ref,
+  base: pull.base.ref,
+  fromFork: pull.head.repo?.id !== pull.base.repo?.id,
+  head: pull.head.sha,
+  mergeable: typeof pull.mergeable !== 'boolean' ? 'unknown' : pull.mergeable ? 'yes' : 'conflict',
+});
+
+export const HookReply = z.object({ id: z.number(), config: z.object({ url: z.string().optional() }) });
+
+/** What a check said about itself, and where to read more. */
+export const detailOf = (...parts: string[]): string => parts.filter(Boolean).join('\n');
+
+type Common = Pick<ForgeRepo, 'pullComments' | 'commentOnPull' | 'editPull' | 'requestReviewers' | 'setStatus'>;
+
+export const commonForge = (rest: Rest): Common => ({
+  pullComments: commentsOn(rest).comments,
+  commentOnPull: commentsOn(rest).comment,
   editPull: (number, body) => rest.write('PATCH /pulls/{number}', { number, body }),
   async requestReviewers(number, reviewers) {
     if (reviewers.length > 0) await rest.write('POST /pulls/{number}/requested_reviewers', { number, reviewers });
@@ -29,26 +67,3 @@ export const commonApi = (rest: Rest): CommonApi => ({
       description: clip(status.description, STATUS_DESCRIPTION_LIMIT),
     }),
 });
-
-/**
- * Null if the thing is missing. A repository that is deleted, or closed to this credential, gives the same answer and
- * must not pass for a deleted issue, so then this throws.
- */
-export async function unlessGone<Value>(rest: Rest, call: Promise<Value>): Promise<Value | null> {
-  try {
-    return await call;
-  } catch (error) {
-    if (!(error instanceof ForgeError) || error.fault !== 'not-found') throw error;
-    await rest.send('GET');
-    return null;
-  }
-}
-
-const Role = z.object({ permissions: z.object({ push: z.boolean() }).optional() });
-
-/** What the account behind a personal token lacks. */
-export const roleLacks = async (rest: Rest): Promise<string[]> =>
-  (await rest.read(Role, 'GET')).permissions?.push === false ? ['write access'] : [];
-
-export const readTicket = (rest: Rest, number: number): Promise<Ticket | null> =>
-  unlessGone(rest, rest.read(TicketReply, 'GET /issues/{number}', { number }));

@@ -1,64 +1,15 @@
 // The one interface that every forge implements. Times are milliseconds since the epoch.
-import type { Ticket } from '../backlog/ticket.ts';
-import type { ForgeKind } from '../protocol/vocabulary.ts';
-
-export type { Ticket };
-
-export interface Repository {
-  id: number;
-  owner: string;
-  name: string;
-  defaultBranch: string;
-  cloneUrl: string;
-  archived: boolean;
-}
-
-export interface TicketQuery {
-  /** Open and closed tickets updated since then; null for all open ones. */
-  since: number | null;
-  /** From the previous page's `next`. */
-  page: string | null;
-  /** From an earlier first page of the same query. */
-  etag: string | null;
-}
-
-export interface TicketPage {
-  /** Empty when the ETag still matched. A ticket may come on more than one page. */
-  tickets: Ticket[];
-  /** Opaque and storable: a later invocation can go on from it. */
-  next: string | null;
-  etag: string | null;
-  /** The forge's own clock. */
-  at: number;
-}
-
-export interface Comment {
-  id: number;
-  author: string;
-  body: string;
-  createdAt: number;
-  updatedAt: number;
-}
-
-export interface History {
-  /** Every time that a label was added, oldest first. */
-  labelled: { label: string; by: string; at: number }[];
-  /** When the title or body last changed (or its creation); null where the forge cannot tell. */
-  editedAt: number | null;
-}
-
-export interface Blocker {
-  /** `owner/name` */
-  repo: string;
-  number: number;
-}
+import type { Comment } from '../backlog/issue.ts';
+import type { Account, Repository } from '../host/host.ts';
 
 export interface Pull {
   number: number;
   url: string;
   author: string;
   state: 'open' | 'merged' | 'closed';
+  mergedAt: number | null;
   draft: boolean;
+  title: string;
   body: string;
   branch: string;
   base: string;
@@ -109,32 +60,19 @@ export type MergeAnswer =
   /** Branch rules, a conflict, or a person who merged first: read the pull request to learn which. */
   | { kind: 'refused'; message: string };
 
-/** Lists are read whole, every page, unless they return a `next`. */
-export interface RepoApi {
-  tickets(query: TicketQuery): Promise<TicketPage>;
-  /** Null once it is deleted or transferred. */
-  ticket(number: number): Promise<Ticket | null>;
-  /** Oldest first. */
-  comments(number: number): Promise<Comment[]>;
-  history(number: number): Promise<History>;
-  openBlockers(number: number): Promise<Blocker[]>;
+/** One repository's branches, pull requests, reviews and checks. Lists are read whole, every page. */
+export interface ForgeRepo {
   canWrite(login: string): Promise<boolean>;
   /** Null if there is no such branch. */
   branch(name: string): Promise<Branch | null>;
   /** The rights that Sluice needs here and the credential is known to lack. A token's own limits are not shown. */
   lacks(): Promise<string[]>;
 
-  comment(number: number, body: string): Promise<Comment>;
-  editComment(id: number, body: string): Promise<void>;
-  /** Makes the labels that the repository lacks, whatever their case, and returns their names. */
-  createLabels(labels: { name: string; color: string; description: string }[]): Promise<string[]>;
-  /** Creates any that the repository lacks. */
-  addLabels(number: number, names: string[]): Promise<void>;
-  /** Those that the issue does not have are ignored. */
-  removeLabels(number: number, names: string[]): Promise<void>;
-  closeIssue(number: number): Promise<void>;
-
-  pull(number: number): Promise<Pull>;
+  /** Null once it is deleted. */
+  pull(number: number): Promise<Pull | null>;
+  /** Oldest first. */
+  pullComments(number: number): Promise<Comment[]>;
+  commentOnPull(number: number, body: string): Promise<Comment>;
   /** The newest pull request, in any state, from this repository's `branch` into `base`. */
   findPull(branch: string, base: string): Promise<Pull | null>;
   /** Opens it ready where the repository has no drafts. */
@@ -163,26 +101,8 @@ export interface RepoApi {
   registerWebhook(url: string, secret: string): Promise<void>;
 }
 
-export interface Forge {
-  /** The login that the credential posts as, and the owners that it is trusted for by default. */
-  identity(): Promise<{ login: string; owners: string[] }>;
+export interface Forge extends Account {
   /** Follows a rename. */
   repository(owner: string, name: string): Promise<Repository>;
-  /** One page of an owner's repositories, private ones included. */
-  repositories(owner: string, page: string | null): Promise<{ repositories: Repository[]; next: string | null }>;
-  repo(repository: Pick<Repository, 'id' | 'owner' | 'name'>): RepoApi;
-}
-
-export type Credential = { token: string } | { appId: string; privateKey: string };
-
-export interface ForgeOptions {
-  kind: ForgeKind;
-  /** The web root, such as `https://github.com`. */
-  origin: string;
-  credential: Credential;
-  /**
-   * Every request goes through this, so that the caller can count them. An error of the caller's own class passes
-   * through unchanged; the built-in ones are how a connection fails, and become an `outage`.
-   */
-  fetch: (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
+  repo(repository: Pick<Repository, 'id' | 'owner' | 'name'>): ForgeRepo;
 }

@@ -1,18 +1,20 @@
-// What a scope is doing, and what stands in its way. Each is a column of a query on `scopes`.
+// What a scope is doing, and what stands in its way.
 import { type SQL, sql } from 'drizzle-orm';
+import type { IssueState, Lane } from '../protocol/vocabulary.ts';
 import { inOutage, queued, underLimit, underOpenPulls, workable } from './admission.ts';
-import { unfinishedRepo } from './chores.ts';
-import { attendable, inRun, liveJob, onlineSince, repoPaused, sendable, stuck } from './conditions.ts';
+import { inRun, liveJob, onlineSince, reconcilable, repoName, repoPaused, sendable, stuck } from './conditions.ts';
+import { leftToday, spentToday } from './days.ts';
 import { able } from './leases.ts';
-import { RESOLVE_AGAIN } from './schema.ts';
+import { fromJson, type Ledger } from './ledger.ts';
+import { RESOLVE_AGAIN, type ScopeRow, scopes } from './schema.ts';
+import { unfinishedRepo } from './tasks.ts';
 
 const its = sql`repos.scope = scopes.name`;
 const itsIssues = sql`repos.id = issues.repo_id AND ${its}`;
 const exists = (query: SQL): SQL<boolean> => sql`EXISTS (SELECT 1 FROM ${query})`.mapWith(Boolean);
-const texts = (query: SQL): SQL<string[]> =>
-  sql`(SELECT json_group_array(text) FROM (${query} LIMIT 10))`.mapWith((json: string) => JSON.parse(json) as string[]);
+const texts = (query: SQL): SQL<string[]> => fromJson(sql`(SELECT json_group_array(text) FROM (${query} LIMIT 10))`);
 const repoNames = (where: SQL): SQL<string[]> =>
-  texts(sql`SELECT repos.owner || '/' || repos.name AS text FROM repos WHERE ${its} AND ${where}`);
+  texts(sql`SELECT ${repoName} AS text FROM repos WHERE ${its} AND ${where}`);
 const hasQueued = sql`EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.open = 1 AND ${queued} AND NOT issues.begun)`;
 const jobsIn = (states: string): SQL =>
   sql`jobs WHERE ${liveJob} AND jobs.state IN (${sql.raw(states)}) AND jobs.scope = scopes.name`;
@@ -38,8 +40,8 @@ const issueTroubles = (now: number): SQL => sql`SELECT ${problem(sql`outbox.trou
 export interface Activity {
   repos: number;
   syncing: boolean;
-  /** Dispatches, reviews and the waits that end by themselves. */
-  attending: boolean;
+  /** Issues that are due, or in a wait that ends by itself. */
+  reconciling: boolean;
   writing: boolean;
   awaitingRunner: boolean;
   /** The harnesses of ready jobs that no runner online can take. */
@@ -53,7 +55,47 @@ export interface Activity {
   troubles: string[];
 }
 
-export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[Key]> } {
+export interface ScopeReading {
+  scope: ScopeRow;
+  activity: Activity;
+  spent: { usd: number; tokens: number };
+  left: { usd: number; tokens: number };
+  lastEvent: number;
+}
+
+export interface Tally {
+  scope: string;
+  lane: Lane;
+  state: IssueState;
+  open: number;
+  issues: number;
+}
+
+const LAST_EVENT = sql<number>`(SELECT coalesce(max(id), 0) FROM events)`;
+
+export const readLastEvent = async ({ db }: Ledger): Promise<number> =>
+  (await db.get<{ last: number }>(sql`SELECT ${LAST_EVENT} AS last`)).last;
+
+export const readTallies = ({ db }: Ledger): Promise<Tally[]> =>
+  db.all<Tally>(sql`SELECT scope, lane, state, open, sum(issues) AS issues
+    FROM repos CROSS JOIN tallies ON tallies.repo_id = repos.id WHERE repos.listed GROUP BY scope, lane, state, open`);
+
+/** With no `name`, every active scope. */
+export function readActivity({ db }: Ledger, name: string | undefined, now: number): Promise<ScopeReading[]> {
+  return db
+    .select({
+      scope: scopes,
+      activity: activityColumns(now),
+      spent: { usd: spentToday('usd', now), tokens: spentToday('tokens', now) },
+      left: { usd: leftToday('usd', now), tokens: leftToday('tokens', now) },
+      lastEvent: LAST_EVENT,
+    })
+    .from(scopes)
+    .where(sql`scopes.active AND ${name ? sql`scopes.name = ${name}` : sql`1`}`)
+    .orderBy(scopes.name);
+}
+
+function activityColumns(now: number): { [Key in keyof Activity]: SQL<Activity[Key]> } {
   return {
     repos: sql<number>`(SELECT count(*) FROM repos WHERE ${its} AND repos.listed)`,
     syncing: sql`((scopes.polled_through IS NOT NULL AND NOT scopes.stopped)
@@ -61,19 +103,20 @@ export function activity(now: number): { [Key in keyof Activity]: SQL<Activity[K
       OR ${exists(sql`sources WHERE due_at <= ${RESOLVE_AGAIN} AND sources.scope = scopes.name AND NOT scopes.stopped AND NOT ${stuck('sources')}`)})`.mapWith(
       Boolean,
     ),
-    attending: sql`(${exists(sql`issues INDEXED BY issues_due CROSS JOIN repos WHERE issues.due_at <= 0 AND ${itsIssues}
-        AND ${attendable(sql`1`)} AND NOT ${stuck('issues')}`)}
-      OR (NOT scopes.stopped AND NOT scopes.dry_run AND ${exists(sql`issues INDEXED BY issues_moving CROSS JOIN repos
-        WHERE issues.moving = 1 AND NOT issues.has_job AND ${itsIssues} AND repos.listed AND ${inRun} AND NOT ${stuck('issues')}`)}))`.mapWith(
-      Boolean,
-    ),
+    reconciling:
+      sql`(${exists(sql`issues INDEXED BY issues_due CROSS JOIN repos WHERE issues.due_at <= 0 AND ${itsIssues}
+        AND ${reconcilable(sql`1`)} AND NOT ${stuck('issues')}`)}
+      OR (NOT scopes.stopped AND NOT scopes.dry_run AND ${exists(sql`issues INDEXED BY issues_keeping_drain_alive CROSS JOIN repos
+        WHERE issues.keeps_drain_alive = 1 AND NOT issues.has_job AND ${itsIssues} AND repos.listed AND ${inRun} AND NOT ${stuck('issues')}`)}))`.mapWith(
+        Boolean,
+      ),
     writing:
       exists(sql`outbox CROSS JOIN issues CROSS JOIN repos WHERE issues.id = outbox.issue_id AND ${itsIssues} AND ${sendable}
       AND NOT EXISTS (SELECT 1 FROM outbox first WHERE first.issue_id = issues.id AND first.trouble ->> 'kind' = 'setup')`),
     awaitingRunner: exists(sql`${jobsIn("'ready', 'leased'")}
       AND (SELECT NOT ${repoPaused} FROM repos WHERE repos.id = jobs.repo_id)`),
     unserved: texts(sql`SELECT DISTINCT jobs.harness AS text FROM ${jobsIn("'ready'")} AND NOT EXISTS (
-      SELECT 1 FROM runners CROSS JOIN repos WHERE repos.id = jobs.repo_id AND runners.seen_at > ${onlineSince(now)} AND ${able(sql`runners.advert`)})`),
+      SELECT 1 FROM runners CROSS JOIN repos WHERE repos.id = jobs.repo_id AND runners.seen_at > ${onlineSince(now)} AND ${able(sql`runners.info`)})`),
     atLimit: repoNames(sql`scopes.start_limit IS NOT NULL AND ${workable} AND ${hasQueued} AND ${underLimit} <= 0`),
     atOpenPulls: repoNames(sql`${workable} AND ${underOpenPulls} <= 0 AND ${hasQueued}`),
     inOutage: repoNames(sql`${workable} AND ${inOutage} >= scopes.max_parallel AND ${hasQueued}`),

@@ -1,4 +1,4 @@
-// Which queued issues get a job next.
+// What the scheduler needs to know to give queued issues a job.
 import { type SQL, sql } from 'drizzle-orm';
 import { NEW_WORK } from '../backlog/rank.ts';
 import { inRun, inScope, repoPaused, stalled, unfinished, unstartedJob } from './conditions.ts';
@@ -18,9 +18,9 @@ export const underOpenPulls = sql`((scopes.settings ->> 'max_open_prs') - (SELEC
   WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1))`;
 
 export const inOutage = sql`(SELECT count(*) FROM issues counted
-  WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1 AND counted.flow ->> '$.counters.outages' > 0)`;
+  WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1 AND counted.in_outage)`;
 
-/** A repository in trouble is probed with a window's worth of issues, not with its whole backlog. */
+/** How many more issues a failing repository may try. Testing it with its whole backlog would fail every issue. */
 const underTrouble = (now: number): SQL => sql`(scopes.max_parallel - ${inOutage}
   - (SELECT count(*) FROM issues counted CROSS JOIN jobs ON jobs.issue_id = counted.id
     WHERE counted.repo_id = repos.id AND counted.takes_pull_slot = 1 AND ${unstartedJob} AND ${stalled('jobs', now)}))`;
@@ -39,18 +39,20 @@ const awaitingTriage = (now: number): SQL => sql`SELECT repos.id FROM repos
     AND EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.excerpt IS NOT NULL)
     AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.repo_id = repos.id AND ended_at IS NULL AND issue_id IS NULL) LIMIT 1`;
 
-export interface Admissible {
-  issues: number[];
+export interface Candidates {
+  /** The best queued issues that their repositories' limits allow, in rank order. */
+  issues: { id: number; urgency: number }[];
+  /** The urgency of each new issue whose job has not started yet. */
+  waiting: number[];
+  /** How many such jobs the scope wants to have. */
+  window: number;
   /** A repository that needs a triage job. */
   untriaged: number | null;
 }
 
-/**
- * The issues to admit now, best first. The window holds `max_parallel` new issues beyond the running ones, so that the
- * next job is ready when a slot frees. A better issue enters even a full window, and work in progress always does.
- */
-export async function nextToAdmit(ledger: Ledger, scope: string, now: number): Promise<Admissible> {
-  const [candidates, waiting, [gate]] = (await ledger.batch([
+/** Null while the scope is not ready to admit anything. */
+export async function readCandidates(ledger: Ledger, scope: string, now: number): Promise<Candidates | null> {
+  const [issues, waiting, [limits]] = (await ledger.batch([
     ranked({
       repos: sql`repos.scope = ${scope} AND ${workable}`,
       issues: queued,
@@ -59,31 +61,20 @@ export async function nextToAdmit(ledger: Ledger, scope: string, now: number): P
     }),
     sql`SELECT jobs.urgency FROM jobs
       WHERE ${unstartedJob} AND jobs.scope = ${scope} AND jobs.urgency >= ${NEW_WORK} AND NOT ${stalled('jobs', now)}`,
-    sql`SELECT iif(dry_run, 1e9, max_parallel) AS size, (${awaitingTriage(now)}) AS untriaged
+    sql`SELECT iif(dry_run, 1e9, max_parallel) AS "window", (${awaitingTriage(now)}) AS untriaged
       FROM scopes WHERE name = ${scope} AND ${readyToAdmit(scope)}`,
-  ])) as [{ id: number; urgency: number }[], { urgency: number }[], { size: number; untriaged: number | null }[]];
-  if (!gate) return { issues: [], untriaged: null };
-
-  const window = waiting.map(({ urgency }) => urgency);
-  const admitted: number[] = [];
-  for (const { id, urgency } of candidates) {
-    if (urgency >= NEW_WORK) {
-      if (window.filter((other) => other <= urgency).length >= gate.size) break;
-      window.push(urgency);
-    }
-    admitted.push(id);
-  }
-  return { issues: admitted, untriaged: gate.untriaged };
+  ])) as [{ id: number; urgency: number }[], { urgency: number }[], Pick<Candidates, 'window' | 'untriaged'>[]];
+  return limits ? { issues, waiting: waiting.map(({ urgency }) => urgency), ...limits } : null;
 }
 
-/** Holds in the batch that admits a new issue, should two admissions have counted at once. */
+/** Checked again in the batch that admits a new issue, in case two admissions both counted the last free place. */
 export const withinLimits = (repo: number): SQL => sql`(SELECT min(${underLimit}, ${underOpenPulls}) > 0
   FROM repos JOIN scopes ON scopes.name = repos.scope WHERE repos.id = ${repo})`;
 
-/** Sends unstarted jobs back, voiding their leases. Dispatch then queues their issues again. */
+/** Sends unstarted jobs back, voiding their leases. Reconciling their issues then queues those again. */
 export function recallJobs(where: SQL, now: number): SQL[] {
   return [
-    sql`UPDATE jobs SET state = 'ended', result = 'withdrawn', ended_at = ${now}, token = NULL, brief = NULL
+    sql`UPDATE jobs SET state = 'ended', result = 'withdrawn', ended_at = ${now}, token = NULL, prompt_context = NULL
       WHERE ${unstartedJob} AND issue_id IS NULL AND ${where}`,
     sql`UPDATE issues SET dirty = dirty + 1, not_before = 0 WHERE id IN (SELECT issue_id FROM jobs WHERE ${unstartedJob} AND ${where})`,
     sql`UPDATE jobs SET state = 'admitted', recalled = 1, token = NULL, runner_id = NULL, runner_name = NULL

@@ -1,16 +1,17 @@
-// Times are milliseconds since the epoch. Triggers (migrations/0001) keep `tallies` and follow `links`.
+// Times are milliseconds since the epoch. Triggers (in migrations/) keep `tallies` and follow `links`.
 // oxlint-disable explicit-function-return-type -- drizzle infers each table's type from its column builders.
 import { desc, sql } from 'drizzle-orm';
 import { customType, index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from 'drizzle-orm/sqlite-core';
-import type * as z from 'zod';
+import * as z from 'zod';
 import { NEW_WORK, UNSCORED } from '../backlog/rank.ts';
-import type { Advert, Brief, GoalHandle, JobSpec } from '../protocol/job.ts';
+import type { GoalHandle, JobKind, JobSpec, PromptContext, RunnerInfo } from '../protocol/job.ts';
+import { Reason } from '../protocol/reasons.ts';
 import type { HarnessRecord } from '../protocol/result.ts';
 import { ScopeSettings } from '../protocol/settings.ts';
 import type { JobState, JobView, Problem } from '../protocol/views.ts';
 import type { AgentStage, ForgeKind, HarnessName, IssueState, Lane, Stage, Tier } from '../protocol/vocabulary.ts';
-import { Flow } from '../workflow/flow.ts';
-import { Write } from '../workflow/writes.ts';
+import { WorkflowState } from '../workflow/state.ts';
+import { Write, WriteResult } from '../workflow/writes.ts';
 
 /** JSON that is checked, and given its newer defaults, as it is read. */
 const parsed = <Data>(schema: z.ZodType<Data>) =>
@@ -21,10 +22,11 @@ const parsed = <Data>(schema: z.ZodType<Data>) =>
   })();
 const json = <Data>() => text({ mode: 'json' }).$type<Data>();
 const flag = () => integer({ mode: 'boolean' }).notNull().default(false);
+const blank = () => text().notNull().default('');
 const count = () => integer().notNull().default(0);
 
 /** A row that one invocation at a time works on, and that backs off when that fails. */
-const chore = () => ({ leasedAt: count(), notBefore: count(), failures: count(), trouble: json<Problem>() });
+const task = () => ({ leasedAt: count(), notBefore: count(), failures: count(), trouble: json<Problem>() });
 
 /** One row. */
 export const ledger = sqliteTable('ledger', {
@@ -61,24 +63,24 @@ export const scopes = sqliteTable('scopes', {
   trustedOwners: json<Record<string, string[]>>().notNull(),
   trustedUsers: json<string[]>().notNull(),
   appliedAt: count(),
-  /** Set by `drain` or `run`, along with the next four. */
-  attended: flag(),
+  /** Its config came from `drain` or `run`, which also set the next four. */
+  foreground: flag(),
   startLimit: integer(),
   force: flag(),
   dryRun: flag(),
-  /** Lower-case `owner/name#12`. */
+  /** The keys that `run` named, in lower case. */
   only: json<string[]>(),
   runId: text().notNull(),
   runStartedAt: count(),
   runCompletedAt: integer(),
   /** Refreshes since the config was applied. */
   cycle: count(),
-  /** The last repository that this refresh has polled. One that has not changed then costs no write of its own. */
+  /** The last repository that this refresh has polled. Kept here, so that an unchanged repository costs no write. */
   polledThrough: integer(),
   refreshAt: count(),
 });
 
-/** Admission waits for an unresolved source, and not for one that is only in doubt. */
+/** Values of `sources.dueAt`. Admission waits for a source that has never been resolved, but not for a second look. */
 export const [UNRESOLVED, RESOLVE_AGAIN] = [0, 1];
 
 /** The entries of a scope's `repos`, which resolve to repositories. */
@@ -94,9 +96,22 @@ export const sources = sqliteTable(
     passStartedAt: count(),
     /** A time, `UNRESOLVED` or `RESOLVE_AGAIN`. */
     dueAt: count(),
-    ...chore(),
+    ...task(),
   },
   (t) => [uniqueIndex('sources_address').on(t.scope, t.origin, t.owner, t.name), index('sources_due').on(t.dueAt)],
+);
+
+/** Where a tracker numbers its issues. An issue's key is the prefix and its number, so a rename changes one row. */
+export const projects = sqliteTable(
+  'projects',
+  {
+    id: integer().primaryKey(),
+    origin: text().notNull(),
+    /** The tracker's own, which outlasts a rename. */
+    externalId: text().notNull(),
+    keyPrefix: text().notNull(),
+  },
+  (t) => [uniqueIndex('projects_identity').on(t.origin, t.externalId)],
 );
 
 export interface SyncPass {
@@ -114,6 +129,8 @@ export const repos = sqliteTable(
     forgeId: integer().notNull(),
     scope: text().notNull(),
     sourceId: integer().notNull(),
+    /** The project whose issues are synced with it. */
+    projectId: count(),
     /** False once the config, or the forge, has dropped it. Its history stays. */
     listed: flag(),
     resolvedAt: count(),
@@ -121,7 +138,7 @@ export const repos = sqliteTable(
     name: text().notNull(),
     defaultBranch: text().notNull(),
     cloneUrl: text().notNull(),
-    /** Under the current config. */
+    /** Its issues have been read whole under the current config. */
     read: flag(),
     since: integer(),
     etag: text(),
@@ -132,7 +149,7 @@ export const repos = sqliteTable(
     failedInRow: count(),
     triageAt: count(),
     triageTrouble: text(),
-    ...chore(),
+    ...task(),
   },
   (t) => [
     uniqueIndex('repos_identity').on(t.origin, t.forgeId),
@@ -143,70 +160,88 @@ export const repos = sqliteTable(
   ],
 );
 
-/** The numbers on each page of a rescan, which spares it a write per issue. */
-export const sightings = sqliteTable(
-  'sightings',
-  { repoId: integer().notNull(), numbers: json<number[]>().notNull() },
-  (t) => [index('sightings_repo').on(t.repoId)],
+/** The issues that a rescan has seen so far, one row for each page, which spares it a write for each issue. */
+export const seenIssueNumbers = sqliteTable(
+  'seen_issue_numbers',
+  { projectId: integer().notNull(), numbers: json<number[]>().notNull() },
+  (t) => [index('seen_issue_numbers_project').on(t.projectId)],
 );
 
 export const issues = sqliteTable(
   'issues',
   {
     id: integer().primaryKey(),
-    repoId: integer().notNull(),
+    projectId: integer().notNull(),
     number: integer().notNull(),
+    /** Where its code is. */
+    repoId: integer().notNull(),
 
-    // The forge's side, written by sync.
-    fingerprint: text().notNull(),
+    // The tracker's side, written by sync. An issue that is only known as the target of a link has these defaults.
+    fingerprint: blank(),
     open: flag(),
-    title: text().notNull(),
-    url: text().notNull(),
-    labels: json<string[]>().notNull(),
+    title: blank(),
+    url: blank(),
+    labels: json<string[]>().notNull().default([]),
     comments: count(),
-    digest: text().notNull(),
-    sightedAt: count(),
+    digest: blank(),
+    /** Its `updatedAt` when this text was first seen in this lane. */
+    textSeenAt: count(),
     createdAt: count(),
     updatedAt: count(),
-    lane: text().$type<Lane>().notNull(),
+    lane: text().$type<Lane>().notNull().default('untriaged'),
     tier: text().$type<Tier>(),
-    aside: text(),
+    skipReason: parsed(Reason),
     /** The start of its body, only while it awaits triage. */
     excerpt: text(),
     score: integer().notNull().default(UNSCORED),
     unblocks: count(),
-    /** Changes that the workflow has not yet seen. */
+    /** Counts the changes that have not been reconciled yet. */
     dirty: count(),
-    /** The forge may have more to say about it than the issue list does. */
+    /** The next reconcile must read it from the tracker again. */
     stale: flag(),
 
-    // The workflow's side. Version 0 has never entered it, and sync keeps its state.
-    version: count(),
-    flow: parsed(Flow)
-      .notNull()
-      .default(sql`'{}'`),
-    state: text().$type<IssueState>().notNull(),
-    reason: text().notNull(),
-    changedAt: integer(),
+    // The outbox's side.
     reservationComment: integer(),
-    // Copies from the flow, for indexes.
+    writeResults: parsed(z.array(WriteResult))
+      .notNull()
+      .default(sql`'[]'`),
+
+    // The workflow's side, which is null until the issue's first event.
+    version: count(),
+    workflow: parsed(WorkflowState),
+    changedAt: integer(),
+    // What queries need to know of `workflow`, which they never look into.
+    workflowState: text().$type<IssueState>(),
+    stage: text().$type<Stage>(),
     hasJob: flag(),
     begun: flag(),
-    moving: flag(),
+    inOutage: flag(),
+    needsApproval: flag(),
+    keepsDrainAlive: flag(),
     takesPullSlot: flag(),
+    openPull: integer(),
+    head: text(),
     admittedAt: integer(),
     wakeAt: integer(),
+
+    /** Before its first event, this follows from the tracker's side, as `initialState` does. */
+    state: text()
+      .$type<IssueState>()
+      .notNull()
+      .generatedAlwaysAs(
+        sql`coalesce(workflow_state, iif(NOT open, 'skipped', iif(skip_reason IS NULL, 'queued', iif(lane = 'interactive', 'surfaced', 'skipped'))))`,
+      ),
 
     urgency: integer()
       .notNull()
       .generatedAlwaysAs(sql.raw(`iif(begun, 0, ${NEW_WORK}) + coalesce(cast(substr(tier, 2) AS integer), 5)`)),
     dueAt: integer().generatedAlwaysAs(sql`iif(dirty > 0, 0, wake_at)`),
-    ...chore(),
+    ...task(),
   },
   (t) => {
     const rank = [t.urgency, desc(sql`score`), desc(sql`unblocks`), t.createdAt, t.number] as const;
     return [
-      uniqueIndex('issues_identity').on(t.repoId, t.number),
+      uniqueIndex('issues_identity').on(t.projectId, t.number),
       index('issues_by_lane')
         .on(t.repoId, t.lane, ...rank)
         .where(sql`open = 1`),
@@ -216,9 +251,9 @@ export const issues = sqliteTable(
       index('issues_due')
         .on(t.dueAt)
         .where(sql`due_at IS NOT NULL`),
-      index('issues_moving')
+      index('issues_keeping_drain_alive')
         .on(t.repoId)
-        .where(sql`moving = 1`),
+        .where(sql`keeps_drain_alive = 1`),
       index('issues_with_pull')
         .on(t.repoId)
         .where(sql`takes_pull_slot = 1`),
@@ -238,19 +273,22 @@ export const issues = sqliteTable(
   },
 );
 
-/** `source` is blocked by (in its text), depends on (on the forge), or as a pull request closes, `target`. */
+/** The issue `source` waits for the issue `target`: by its text (`blocked-by`), or on the tracker (`depends-on`). */
 export const links = sqliteTable(
   'links',
   {
-    repoId: integer().notNull(),
     source: integer().notNull(),
-    kind: text().$type<'blocked-by' | 'depends-on' | 'closes'>().notNull(),
+    kind: text().$type<'blocked-by' | 'depends-on'>().notNull(),
     target: integer().notNull(),
   },
-  (t) => [
-    primaryKey({ columns: [t.repoId, t.source, t.kind, t.target] }),
-    index('links_target').on(t.repoId, t.target),
-  ],
+  (t) => [primaryKey({ columns: [t.source, t.kind, t.target] }), index('links_target').on(t.target)],
+);
+
+/** Open pull requests, anyone's, that say that they close an issue. */
+export const closingPulls = sqliteTable(
+  'closing_pulls',
+  { repoId: integer().notNull(), pull: integer().notNull(), issueId: integer().notNull() },
+  (t) => [primaryKey({ columns: [t.repoId, t.pull, t.issueId] }), index('closing_pulls_issue').on(t.issueId)],
 );
 
 /** Issue counts, so that reading totals costs the same for any backlog. */
@@ -279,18 +317,19 @@ export const jobs = sqliteTable(
     id: integer().primaryKey({ autoIncrement: true }),
     scope: text().notNull(),
     repoId: integer().notNull(),
-    /** Null for triage. */
+    kind: text().$type<JobKind>().notNull().default('stage'),
+    /** Null for a kind that belongs to the repository. */
     issueId: integer(),
     stage: text().$type<AgentStage>().notNull(),
     harness: text().$type<HarnessName>().notNull(),
     urgency: count(),
     stageCap: count(),
     state: text().$type<JobState>().notNull(),
-    /** Admitted under a config or a run that is over. Dispatch sends it back. */
+    /** Admitted under a config or a run that is over. The next reconcile withdraws it. */
     recalled: flag(),
     cancelled: flag(),
     spec: json<JobSpec>(),
-    brief: json<Brief>(),
+    promptContext: json<PromptContext>(),
     preferredRunner: text(),
 
     token: text(),
@@ -304,7 +343,7 @@ export const jobs = sqliteTable(
 
     budgetUsd: real().notNull().default(0),
     tokenBudget: count(),
-    rationed: flag(),
+    cappedByDailyBudget: flag(),
     usd: real().notNull().default(0),
     tokens: count(),
     goal: json<GoalHandle>(),
@@ -342,7 +381,7 @@ export const outbox = sqliteTable(
     write: parsed(Write).notNull(),
     /** How often it has been leased. Past one, it may already have been done. */
     tries: count(),
-    ...chore(),
+    ...task(),
   },
   (t) => [index('outbox_issue').on(t.issueId)],
 );
@@ -363,6 +402,8 @@ export const events = sqliteTable(
     stage: text().$type<Stage>(),
     decision: text(),
     reason: text().notNull(),
+    /** Null where it is the same as `reason`. */
+    plainReason: text(),
     harness: text().$type<HarnessName>(),
     model: text(),
     pr: integer(),
@@ -397,14 +438,16 @@ export const tokens = sqliteTable('tokens', {
 export const runners = sqliteTable('runners', {
   id: text().primaryKey(),
   name: text().notNull(),
-  advert: json<Advert>().notNull(),
+  info: json<RunnerInfo>().notNull(),
   seenAt: integer().notNull(),
 });
 
 export type HostRow = typeof hosts.$inferSelect;
 export type ScopeRow = typeof scopes.$inferSelect;
+export type ProjectRow = typeof projects.$inferSelect;
 export type SourceRow = typeof sources.$inferSelect;
 export type RepoRow = typeof repos.$inferSelect;
 export type IssueRow = typeof issues.$inferSelect;
 export type JobRow = typeof jobs.$inferSelect;
+export type EventRow = typeof events.$inferSelect;
 export type OutboxRow = typeof outbox.$inferSelect;

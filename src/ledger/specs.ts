@@ -1,22 +1,26 @@
+// What a runner is told about a job before it starts.
 import { millis } from '../protocol/duration.ts';
-import type { JobSpec } from '../protocol/job.ts';
+import type { JobKind, JobSpec } from '../protocol/job.ts';
 import { stagePlan } from '../protocol/stages.ts';
-import type { AgentStage } from '../protocol/vocabulary.ts';
-import { type Flow, hasOpenPull } from '../workflow/flow.ts';
-import { fullName, type Site } from './cases.ts';
+import { answers } from '../workflow/feedback.ts';
+import { openPullOf } from '../workflow/selectors.ts';
+import type { AgentTask, Change } from '../workflow/state.ts';
+import { baseOf, fullName, type Issue, type RepoContext } from './context.ts';
 
-export const baseOf = ({ scope, repo }: Site): string => scope.settings.base_branch ?? repo.defaultBranch;
+export const jobKindOf = ({ kept }: AgentTask): JobKind => (kept?.approved ? 'publish' : 'stage');
 
-/** `issue` is null for triage. */
-export function specOf(site: Site, stage: AgentStage, issue: { number: number; flow: Flow } | null): JobSpec {
-  const { host, scope, repo } = site;
+/** `work` is null for triage. */
+export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTask; change: Change } | null): JobSpec {
+  const { host, scope, repo } = context;
   const { settings } = scope;
+  const { issue, task, change } = work ?? {};
+  const stage = task?.stage ?? 'triage';
   const { harness, model, effort, timeoutMs } = stagePlan(settings, stage);
-  const flow = issue?.flow;
-  const goal = flow?.goal ?? null;
+  const goal = task?.goal ?? null;
   // A goal is resumed on the harness that began it, even if the config has moved on.
   const switched = goal !== null && goal.harness !== harness;
   return {
+    kind: task ? jobKindOf(task) : 'triage',
     scope: scope.name,
     repo: {
       origin: host.origin,
@@ -26,13 +30,14 @@ export function specOf(site: Site, stage: AgentStage, issue: { number: number; f
       cloneUrl: repo.cloneUrl,
       tokenVariable: host.tokenVariable,
     },
+    key: issue?.key ?? null,
     issue: issue?.number ?? null,
     stage,
-    attempt: (flow?.tried.length ?? 0) + 1,
-    base: baseOf(site),
-    branch: flow?.branch ?? null,
-    hasPull: flow !== undefined && hasOpenPull(flow),
-    conflicted: flow?.feedback.some(({ source }) => source === 'conflict') ?? false,
+    attempt: (task?.tried.length ?? 0) + 1,
+    base: baseOf(context),
+    branch: change?.branch ?? null,
+    hasPull: change !== undefined && openPullOf(change) !== null,
+    conflicted: task !== undefined && answers(task, 'conflict'),
     harness: goal?.harness ?? harness,
     model: switched ? null : model,
     effort: switched ? null : effort,
@@ -43,6 +48,6 @@ export function specOf(site: Site, stage: AgentStage, issue: { number: number; f
     setup: settings.setup ?? null,
     verify: settings.verify ?? null,
     resume: goal && { harness: goal.harness, session: goal.session, workspace: goal.workspace },
-    approvedHead: (flow?.held?.approved && flow.held.result.change?.head) || null,
+    approvedHead: (task?.kept?.approved && task.kept.result.change?.head) || null,
   };
 }

@@ -1,27 +1,38 @@
-// Marks issues for another look, when something outside their own row may have changed.
+// Marks issues to be reconciled, when something outside their own row may have changed.
 import { type SQL, sql } from 'drizzle-orm';
-import { each } from './ledger.ts';
+import { each, type Ledger, type Statement } from './ledger.ts';
 
-const wakeWatchers = (where: SQL): SQL =>
+const wakeWithPull = (where: SQL): SQL =>
   sql`UPDATE issues INDEXED BY issues_with_pull SET dirty = dirty + 1
-    WHERE takes_pull_slot = 1 AND flow ->> '$.pull.state' = 'open' AND ${where}`;
+    WHERE takes_pull_slot = 1 AND open_pull IS NOT NULL AND ${where}`;
 
-export const wakePulls = (repo: number, pulls: number[]): SQL =>
-  wakeWatchers(sql`repo_id = ${repo} AND flow ->> '$.pull.number' IN ${each(pulls)}`);
+export const wakePulls = (repo: number, pulls: number[]): Statement =>
+  wakeWithPull(sql`repo_id = ${repo} AND open_pull IN ${each(pulls)}`);
 
-export const wakeHead = (repo: number, sha: string): SQL =>
-  wakeWatchers(sql`repo_id = ${repo} AND flow ->> 'head' = ${sha}`);
+/** Gives the ids of the issues that it woke. */
+export async function wakeHead({ db }: Ledger, repo: number, sha: string): Promise<number[]> {
+  const woken = await db.all<{ id: number }>(
+    sql`${wakeWithPull(sql`repo_id = ${repo} AND head = ${sha}`)} RETURNING id`,
+  );
+  return woken.map(({ id }) => id);
+}
 
-export const wakeScopePulls = (scope: string): SQL =>
-  wakeWatchers(sql`repo_id IN (SELECT id FROM repos WHERE scope = ${scope})`);
+export const wakeScopePulls = (scope: string): Statement =>
+  wakeWithPull(sql`repo_id IN (SELECT id FROM repos WHERE scope = ${scope})`);
 
-/** Issues held by a reservation or an approval, either of which a new config may have lifted. */
-export const wakeHeld = (scope: string): SQL => sql`UPDATE issues
-  SET dirty = dirty + 1
+/** Issues lease by a reservation, a budget or an approval, any of which a new config may have lifted. */
+export const wakeHeld = (scope: string): Statement => sql`UPDATE issues SET dirty = dirty + 1
   WHERE repo_id IN (SELECT id FROM repos WHERE scope = ${scope}) AND open = 1 AND state IN ('waiting', 'surfaced')
-    AND version > 0 AND (flow ->> 'resumeAt' IS NOT NULL OR flow ->> 'needsApproval')`;
+    AND (wake_at IS NOT NULL OR needs_approval)`;
 
-export const wakeNamed = (scope: string, refs: string[]): SQL => sql`UPDATE issues SET dirty = dirty + 1 WHERE id IN (
-  SELECT issues.id FROM json_each(${JSON.stringify(refs)}) CROSS JOIN repos CROSS JOIN issues
-  WHERE repos.scope = ${scope} AND lower(repos.owner || '/' || repos.name) = substr(value, 1, instr(value, '#') - 1)
-    AND issues.repo_id = repos.id AND issues.number = cast(substr(value, instr(value, '#') + 1) AS integer))`;
+export const wakeNamed = (
+  scope: string,
+  keys: string[],
+): Statement => sql`UPDATE issues SET dirty = dirty + 1 WHERE id IN (
+  SELECT issues.id FROM json_each(${JSON.stringify(keys)}) CROSS JOIN repos CROSS JOIN projects CROSS JOIN issues
+  WHERE repos.scope = ${scope} AND projects.id = repos.project_id AND lower(key_prefix) = rtrim(value, '0123456789')
+    AND issues.project_id = projects.id AND issues.number = cast(substr(value, length(key_prefix) + 1) AS integer))`;
+
+/** Its next reconcile reads it from the tracker again. */
+export const markStale = (issue: number): Statement =>
+  sql`UPDATE issues SET stale = 1, dirty = dirty + 1 WHERE id = ${issue}`;

@@ -60,3 +60,5 @@ export const ANSWERS = {
   qa: QaVerdict,
   triage: Triage,
 };
+
+export const answersInJson = (stage: string): stage is keyof typeof ANSWERS => stage in ANSWERS;

@@ -1,5 +1,6 @@
 // How values are shown to people, in the terminal, the dashboard and on the forge alike.
 import stripAnsi from 'strip-ansi';
+import type { HarnessRecord } from './result.ts';
 
 export const STEERING = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
@@ -12,5 +13,25 @@ export const grouped = (count: number | string): string => String(count).replace
 export const dollars = (usd: number): string =>
   usd > 0 && usd < 0.005 ? 'under $0.01' : `$${grouped(usd.toFixed(2))}`;
 
-export const issueName = ({ repo, number }: { repo: string; number: number | null }): string =>
-  number === null ? repo : `${repo}#${number}`;
+export const shortSha = (sha: string, length = 7): string => sha.slice(0, length);
+
+export const timestamp = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
+
+/** A harness's record as rows for a person. Null leaves a row out. */
+export function recordFacts(record: HarnessRecord): Record<string, string | null> {
+  return {
+    Model: record.model,
+    Mode: `${record.mode} (${record.modeReason})`,
+    Session: record.session,
+    Objective: record.objective,
+    Status: record.nativeStatus,
+    Ended: record.terminalReason,
+    Evaluator: record.evaluatorReasons.join('\n'),
+    Turns: record.lastTurn ? `${record.turns}, the last being ${record.lastTurn}` : String(record.turns),
+    Tokens: `${grouped(record.tokens)} of ${grouped(record.tokenBudget)}`,
+    Cost: record.costUsd === null ? null : dollars(record.costUsd) + (record.costIsEstimate ? ' (an estimate)' : ''),
+  };
+}
+
+/** An issue's key, or the repository of a job that belongs to no issue. */
+export const issueName = ({ key, repo }: { key: string | null; repo: string }): string => key ?? repo;

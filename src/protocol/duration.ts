@@ -19,7 +19,7 @@ export function millis(text: string): number {
 }
 
 /** `1h 5m`, `45s`: the two largest units, for people. */
-export function spoken(ms: number): string {
+export function formatDuration(ms: number): string {
   const seconds = Math.round(ms / SECOND);
   const parts = [
     [Math.floor(seconds / 3600), 'h'],

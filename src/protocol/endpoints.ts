@@ -1,9 +1,9 @@
 // The HTTP API as one table. The Worker's routes, /openapi.json and the runner's client all derive from it.
 import * as z from 'zod';
-import { Advert, GoalHandle, Grant, Lease } from './job.ts';
+import { GoalHandle, Lease, RunnerInfo, StartHold, StartPermit } from './job.ts';
 import { JobResult, Usage } from './result.ts';
 import { Config, RunOptions, ScopeName, ScopeSettings } from './settings.ts';
-import { DayView, EventView, IssueView, RepoCheck, RunnerView, ScopeView, Story, TokenView } from './views.ts';
+import { DayView, EventView, IssueHistory, IssueView, RepoCheck, RunnerView, ScopeView, TokenView } from './views.ts';
 import { IssueState, Lane } from './vocabulary.ts';
 
 export const BODY_LIMIT = 1024 * 1024;
@@ -26,13 +26,13 @@ const Flag = z.union([z.boolean(), z.stringbool()]).default(false);
 const Nothing = z.object({});
 const InScope = z.object({ scope: ScopeName.optional() });
 const Named = z.object({ name: ScopeName });
-/** `12`, `owner/name#12`, a web address, or `id:7` for the ledger's own id. */
+/** A key such as `owner/name#12`, a bare `12`, a web address, or `id:7` for the ledger's own id. */
 const IssueName = z.string().max(500);
 const Issues = z.object({ issues: z.array(IssueName).min(1).max(10) });
 const Acted = z.object({ issues: z.array(IssueView.extend({ changed: z.boolean() })) });
 /** On a host of the applied config. */
 const InRepo = z.object({ repo: ScopeSettings.shape.repos.element });
-const Held = z.object({ job: Whole, token: z.uuid() });
+const LeaseRef = z.object({ job: Whole, token: z.uuid() });
 /** `offset` is where `text` begins in the runner's log file, in bytes. */
 const LogChunk = z.object({
   offset: z
@@ -108,7 +108,7 @@ export const endpoints = {
     role: 'admin',
     summary: "One issue's state, verdicts, jobs and events",
     input: z.object({ issue: IssueName }),
-    output: Story,
+    output: IssueHistory,
   },
   log: {
     method: 'get',
@@ -230,7 +230,7 @@ export const endpoints = {
     role: 'runner',
     summary: 'Lease the best ready job. Repeating a token returns the same job',
     input: z.object({
-      runner: Advert,
+      runner: RunnerInfo,
       /** Becomes the lease's token. */
       token: z.uuid(),
       /** Every job that the runner has. Unstarted leases of its that are not listed go back. */
@@ -246,9 +246,9 @@ export const endpoints = {
     role: 'runner',
     summary: 'Extend leases, send progress, and learn which jobs to end',
     input: z.object({
-      runner: Advert,
+      runner: RunnerInfo,
       jobs: z
-        .array(Held.extend({ usage: Usage.optional(), goal: GoalHandle.optional(), log: LogChunk.optional() }))
+        .array(LeaseRef.extend({ usage: Usage.optional(), goal: GoalHandle.optional(), log: LogChunk.optional() }))
         .max(2000),
     }),
     /** A `cancelled` job still owes a result; a `void` lease can write nothing more. */
@@ -258,17 +258,17 @@ export const endpoints = {
     method: 'post',
     path: '/v1/jobs/{job}/start',
     role: 'runner',
-    summary: 'Take a slot. Checks the cap, a stop and the budgets',
+    summary: 'Take a slot, or learn from `hold` why there is none: the cap, a stop or the budgets',
     /** `behind` counts this runner's better jobs in the scope that are still being prepared. */
-    input: Held.extend({ behind: z.int().nonnegative().default(0) }),
-    output: z.object({ grant: Grant.nullable() }),
+    input: LeaseRef.extend({ behind: z.int().nonnegative().default(0) }),
+    output: z.object({ grant: StartPermit.nullable(), hold: StartHold.nullable() }),
   },
   finish: {
     method: 'post',
     path: '/v1/jobs/{job}/finish',
     role: 'runner',
     summary: 'Confirm the lease, as before a push. With `usage`, the agent has ended and its slot is free',
-    input: Held.extend({ usage: Usage.optional() }),
+    input: LeaseRef.extend({ usage: Usage.optional() }),
     output: z.object({ cancelled: z.boolean() }),
   },
   report: {
@@ -276,7 +276,7 @@ export const endpoints = {
     path: '/v1/jobs/{job}/result',
     role: 'runner',
     summary: "Hand in a job's result. Safe to repeat",
-    input: Held.extend({ result: JobResult, log: LogChunk.optional() }),
+    input: LeaseRef.extend({ result: JobResult, log: LogChunk.optional() }),
     output: Nothing,
   },
   giveBack: {
@@ -284,7 +284,7 @@ export const endpoints = {
     path: '/v1/jobs/{job}/give-back',
     role: 'runner',
     summary: 'Return a job that has not started',
-    input: Held,
+    input: LeaseRef,
     output: Nothing,
   },
   gitToken: {
@@ -292,7 +292,7 @@ export const endpoints = {
     path: '/v1/jobs/{job}/git-token',
     role: 'runner',
     summary: "A short-lived token for the job's repository, if a GitHub App can make one",
-    input: Held,
+    input: LeaseRef,
     output: z.object({ token: z.string().nullable(), expiresAt: z.int().nullable() }),
   },
 } as const satisfies Record<string, Endpoint>;
@@ -303,5 +303,5 @@ export type Input<Name extends Operation> = z.output<(typeof endpoints)[Name]['i
 export type Output<Name extends Operation> = z.output<(typeof endpoints)[Name]['output']>;
 
 /** A WebSocket for runners. Each message is `work` (claim and start) or `check` (send a heartbeat now). */
-export const DOORBELL_PATH = '/v1/runner/doorbell';
-export type Ring = 'work' | 'check';
+export const NOTIFIER_PATH = '/v1/runner/doorbell';
+export type RunnerSignal = 'work' | 'check';

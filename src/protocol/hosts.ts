@@ -1,4 +1,5 @@
-import { GITHUB_ORIGIN, parseRepoAddress } from './address.ts';
+import { GITHUB_ORIGIN, parseRepoAddress, type RepoAddress } from './address.ts';
+import { TOKEN_VARIABLES } from './credentials.ts';
 import { millis, SECOND } from './duration.ts';
 import type { Config } from './settings.ts';
 import { sameName } from './text.ts';
@@ -14,13 +15,13 @@ export interface Host {
   writeIntervalMs: number;
 }
 
-const DEFAULT_VARIABLE = { github: 'GITHUB_TOKEN', forgejo: 'FORGEJO_TOKEN' };
+export const addressesOf = (repos: string[]): RepoAddress[] => repos.flatMap((repo) => parseRepoAddress(repo) ?? []);
 
 /** Every forge host that the config's scopes use. */
 export function hostsOf(config: Config): Host[] {
   const hosts = new Map<string, Host>();
   for (const scope of Object.values(config.scopes)) {
-    for (const { origin } of scope.repos.flatMap((repo) => parseRepoAddress(repo) ?? [])) {
+    for (const { origin } of addressesOf(scope.repos)) {
       const isPublicGitHub = origin === GITHUB_ORIGIN;
       const forge = isPublicGitHub || scope.forge === 'github' ? 'github' : 'forgejo';
       const names = [origin, new URL(origin).host];
@@ -29,7 +30,7 @@ export function hostsOf(config: Config): Host[] {
       hosts.set(origin, {
         origin,
         forge,
-        tokenVariable: own?.token_env ?? DEFAULT_VARIABLE[forge],
+        tokenVariable: own?.token_env ?? TOKEN_VARIABLES[forge],
         named: own?.token_env !== undefined,
         writeIntervalMs: own?.write_interval ? millis(own.write_interval) : usualInterval,
       });

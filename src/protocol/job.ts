@@ -3,8 +3,9 @@ import * as z from 'zod';
 import { SECOND } from './duration.ts';
 import { AgentStage, DirectorMode, ForgeKind, HarnessName, Sha } from './vocabulary.ts';
 
-/** Runner and Worker refuse each other unless this matches. */
-export const PROTOCOL_VERSION = 1;
+/** A Worker refuses a caller with a newer version, or with one older than the last change that was not an addition. */
+export const PROTOCOL_VERSION = 2;
+export const OLDEST_PROTOCOL_VERSION = 1;
 export const PROTOCOL_HEADER = 'sluice-protocol';
 
 /** Twelve heartbeats fit in a lease, so a runner loses one only after a real outage. */
@@ -20,8 +21,16 @@ export const GoalHandle = z.object({
 });
 export type GoalHandle = z.infer<typeof GoalHandle>;
 
+/**
+ * `stage` runs an agent on an issue. `publish` pushes an issue's approved commit, with no agent. `triage` runs an agent
+ * on many issues, so it belongs to their repository.
+ */
+export const JobKind = z.enum(['stage', 'publish', 'triage']);
+export type JobKind = z.infer<typeof JobKind>;
+
 /** Enough to prepare a workspace. It holds no text from the issue. */
 export const JobSpec = z.object({
+  kind: JobKind,
   scope: z.string(),
   repo: z.object({
     origin: z.url(),
@@ -33,7 +42,8 @@ export const JobSpec = z.object({
     /** The variable in which the runner's machine may have its own token for this host. */
     tokenVariable: z.string(),
   }),
-  /** Null for triage. */
+  /** The issue's key, and its number in its tracker's project, which is `SLUICE_ISSUE`. Both are null for triage. */
+  key: z.string().nullable(),
   issue: z.int().nullable(),
   stage: AgentStage,
   attempt: z.int(),
@@ -54,7 +64,7 @@ export const JobSpec = z.object({
   setup: z.string().nullable(),
   verify: z.string().nullable(),
   resume: GoalHandle.nullable(),
-  /** A kept commit whose protected paths a person approved. The job pushes it and runs no agent. */
+  /** What a `publish` job pushes: a kept commit whose protected paths a person approved. */
   approvedHead: Sha.nullable(),
 });
 export type JobSpec = z.infer<typeof JobSpec>;
@@ -68,7 +78,7 @@ export type Feedback = z.infer<typeof Feedback>;
 const IssueText = z.object({ number: z.int(), title: z.string(), body: z.string() });
 
 /** What the agent is told. It is handed over at the start, so a prepared job never holds stale text. */
-export const Brief = z.object({
+export const PromptContext = z.object({
   issue: IssueText.extend({
     url: z.string(),
     author: z.string(),
@@ -84,7 +94,7 @@ export const Brief = z.object({
   tried: z.array(z.string()),
   untriaged: z.array(IssueText.extend({ labels: z.array(z.string()) })),
 });
-export type Brief = z.infer<typeof Brief>;
+export type PromptContext = z.infer<typeof PromptContext>;
 
 export const Lease = z.object({
   job: z.int(),
@@ -95,13 +105,25 @@ export const Lease = z.object({
 });
 export type Lease = z.infer<typeof Lease>;
 
-export const Grant = z.object({ brief: Brief, budgetUsd: z.number(), tokenBudget: z.int() });
-export type Grant = z.infer<typeof Grant>;
+export const StartPermit = z.object({ brief: PromptContext, budgetUsd: z.number(), tokenBudget: z.int() });
+export type StartPermit = z.infer<typeof StartPermit>;
+
+/** Why a leased job may not start yet. */
+export const StartHold = z.enum([
+  /** Its scope is stopped, its repository is paused, or it was cancelled. */
+  'stopped',
+  /** Its issue or pull request must be read again first. */
+  'rereading',
+  'max-parallel',
+  'stage-cap',
+  'budget',
+]);
+export type StartHold = z.infer<typeof StartHold>;
 
 const ShortText = z.string().max(200);
 
 /** How a runner describes itself on every claim and heartbeat. */
-export const Advert = z.object({
+export const RunnerInfo = z.object({
   /** Made once and kept in the runner's state folder. */
   id: z.uuid(),
   slots: z.int().positive(),
@@ -116,4 +138,4 @@ export const Advert = z.object({
   /** Why it takes less than it could: a paused harness, a full disk. */
   notices: z.array(z.string().max(1000)).max(20),
 });
-export type Advert = z.infer<typeof Advert>;
+export type RunnerInfo = z.infer<typeof RunnerInfo>;

@@ -31,3 +31,5 @@ export class Refusal extends Error {
     this.code = code;
   }
 }
+
+export const leaseVoid = (): Refusal => new Refusal('lease-void', 'This lease has ended or was taken over.');

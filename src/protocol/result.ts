@@ -40,14 +40,14 @@ export const HarnessRecord = Usage.extend({
 export type HarnessRecord = z.infer<typeof HarnessRecord>;
 
 /** The commits that a writing stage left. */
-export const Change = z.object({
+export const Commits = z.object({
   head: Sha,
   /** `kept` commits are only in the runner's mirror. */
   fate: z.enum(['pushed', 'kept']),
   /** Protected paths that they touch. If any, they were kept. */
   protectedPaths: z.array(text(500)).overwrite((paths) => paths.slice(0, 50)),
 });
-export type Change = z.infer<typeof Change>;
+export type Commits = z.infer<typeof Commits>;
 
 /** The runner's own run of QA's proof. */
 export const Proof = z.object({ passesOnHead: z.boolean(), failsOnBase: z.boolean(), output: text(8000) });
@@ -57,7 +57,7 @@ const Common = z.object({
   record: HarnessRecord.nullable().default(null),
   /** Set once a native goal has begun. */
   goal: GoalHandle.nullable().default(null),
-  change: Change.nullable().default(null),
+  change: Commits.nullable().default(null),
 });
 
 export const Answered = Common.extend({
@@ -77,6 +77,8 @@ export const Answered = Common.extend({
 });
 export type Answered = z.infer<typeof Answered>;
 
+export const OutageCause = z.enum(['harness', 'provider', 'setup', 'git', 'runner']);
+
 export const JobResult = z.discriminatedUnion('kind', [
   Answered,
   /** Costs an attempt. */
@@ -84,9 +86,11 @@ export const JobResult = z.discriminatedUnion('kind', [
   /** Costs nothing. `harness` and `interrupted` may run again at once, on a runner that is able; the others back off. */
   Common.extend({
     kind: z.literal('unavailable'),
-    cause: z.enum(['harness', 'provider', 'setup', 'git', 'runner', 'interrupted']),
+    cause: z.enum([...OutageCause.options, 'interrupted']),
     reason: text(2000),
   }),
+  /** A person stopped it, with `sluice cancel` or at its runner. */
+  Common.extend({ kind: z.literal('cancelled') }),
   /** Its runner vanished, or its machine restarted under it. */
   Common.extend({ kind: z.literal('lost') }),
 ]);

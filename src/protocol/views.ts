@@ -1,14 +1,18 @@
 // What people and their tools read. Times are milliseconds since the epoch.
 import * as z from 'zod';
-import { Advert } from './job.ts';
+import { JobKind, RunnerInfo } from './job.ts';
+import type { ReasonCode } from './reasons.ts';
 import { HarnessRecord } from './result.ts';
 import { Gate, HarnessName, IssueState, Lane, Stage, Tier } from './vocabulary.ts';
 
 export const IssueView = z.object({
   id: z.int(),
   scope: z.string(),
-  /** `owner/name` */
+  /** How people write it, such as `acme/api#12`. */
+  key: z.string(),
+  /** Where its code is, as `owner/name`. */
   repo: z.string(),
+  /** Within its tracker's project. */
   number: z.int(),
   title: z.string(),
   /** The title as it last passed the trust gate. Null if it has not been through, so it may be a stranger's. */
@@ -21,6 +25,10 @@ export const IssueView = z.object({
   stage: Stage.nullable(),
   /** Why it is in this state, and what to do next. */
   reason: z.string(),
+  /** `reason` without the command that it may end with. */
+  plainReason: z.string(),
+  /** `reason` for a program. A later release may add codes. */
+  reasonCode: z.string() as z.ZodType<ReasonCode>,
   /** Why it has its place in the order. */
   rank: z.string(),
   needsApproval: z.boolean(),
@@ -40,8 +48,10 @@ export type JobState = z.infer<typeof JobState>;
 export const JobView = z.object({
   id: z.int(),
   repo: z.string(),
-  /** Null for triage. */
+  kind: JobKind,
+  /** These three are null for triage. */
   issueId: z.int().nullable(),
+  key: z.string().nullable(),
   number: z.int().nullable(),
   title: z.string(),
   stage: Stage,
@@ -50,7 +60,7 @@ export const JobView = z.object({
   runner: z.string().nullable(),
   startedAt: z.int().nullable(),
   endedAt: z.int().nullable(),
-  result: z.enum(['answered', 'crashed', 'unavailable', 'lost', 'withdrawn']).nullable(),
+  result: z.enum(['answered', 'crashed', 'unavailable', 'cancelled', 'lost', 'withdrawn']).nullable(),
   costUsd: z.number(),
   tokens: z.int(),
   record: HarnessRecord.nullable(),
@@ -63,6 +73,7 @@ export const EventView = z.object({
   at: z.int(),
   runId: z.string().nullable(),
   issueId: z.int(),
+  key: z.string(),
   repo: z.string(),
   number: z.int(),
   title: z.string(),
@@ -73,6 +84,7 @@ export const EventView = z.object({
   stage: Stage.nullable(),
   decision: z.string().nullable(),
   reason: z.string(),
+  plainReason: z.string(),
   harness: HarnessName.nullable(),
   model: z.string().nullable(),
   pr: z.int().nullable(),
@@ -91,15 +103,17 @@ export const GateView = z.object({
 });
 export type GateView = z.infer<typeof GateView>;
 
-export const Story = z.object({
+export const IssueHistory = z.object({
   issue: IssueView,
   branch: z.string().nullable(),
   head: z.string().nullable(),
+  /** From `retry`. The issue's next agent is given it. */
+  guidance: z.string().nullable(),
   gates: z.array(GateView),
   jobs: z.array(JobView),
   events: z.array(EventView),
 });
-export type Story = z.infer<typeof Story>;
+export type IssueHistory = z.infer<typeof IssueHistory>;
 
 export const Problem = z.object({
   /**
@@ -135,7 +149,7 @@ export const ScopeView = z.object({
 });
 export type ScopeView = z.infer<typeof ScopeView>;
 
-export const RunnerView = Advert.extend({ name: z.string(), seenAt: z.int(), online: z.boolean(), jobs: z.int() });
+export const RunnerView = RunnerInfo.extend({ name: z.string(), seenAt: z.int(), online: z.boolean(), jobs: z.int() });
 export type RunnerView = z.infer<typeof RunnerView>;
 
 export const TokenView = z.object({ name: z.string(), createdAt: z.int() });

@@ -1,49 +1,45 @@
 // The end of a stage that writes code: work, implement or fix.
-import { type Outcome, outcomeOf } from '../protocol/outcome.ts';
+import type { Reason } from '../protocol/reasons.ts';
 import type { Answered } from '../protocol/result.ts';
 import { attemptFailed } from './attempts.ts';
-import type { Step } from './events.ts';
-import { hasOpenPull } from './flow.ts';
-import { exit, park, set } from './moves.ts';
-import { advance, proceed, showGates } from './stages.ts';
-import { pullBody, short } from './wording.ts';
+import type { Transition } from './events.ts';
+import { markAnswered } from './feedback.ts';
+import { exitStage, park } from './phases.ts';
+import { openPullOf } from './selectors.ts';
+import { moveHead, resume, showGates } from './stages.ts';
+import type { AgentTask, Phase } from './state.ts';
+import { pullBody } from './wording.ts';
 
-export function changed(step: Step, reported: Answered, runner: string): void {
-  const { flow, settings, now } = step;
-  // A job that only published an approved change stands in for the one that made it.
-  const published = flow.held?.approved && reported.change?.fate === 'pushed' ? flow.held.result : null;
+export function changed(transition: Transition, task: AgentTask, reported: Answered, runner: string): Phase {
+  const { state, issue, settings, now } = transition;
+  // A `publish` job ran no agent, so the outcome is that of the job that made the commit.
+  const published = task.kept?.approved && reported.change?.fate === 'pushed' ? task.kept.result : null;
   const result = published ? { ...published, change: reported.change } : reported;
-  const { outcome, change } = result;
-  const detail = result.detail ?? undefined;
-  flow.held = null;
-  flow.forkedFrom ??= result.checkedOut;
+  const { outcome, change: commits, detail } = result;
+  task.kept = null;
+  state.change.forkedFrom ??= result.checkedOut;
 
   if (!outcome) {
-    const summary = 'The agent ended without an outcome line';
-    const how = result.record?.terminalReason;
-    if (settings.workflow === 'gated') return attemptFailed(step, 'malformed', `${summary}. ${how ?? ''}`);
-    return park(step, outcomeOf('failed', summary), { detail: how });
+    const how = result.record?.terminalReason ?? '';
+    if (settings.workflow === 'single') return park(transition, task, 'failed', { code: 'no-outcome', detail: how });
+    return attemptFailed(transition, task, 'malformed', `The agent ended without an outcome line. ${how}`);
   }
-  if (outcome.status !== 'done') return park(step, outcome, { detail });
-
-  const instead = (status: Outcome['status'], summary: string): Outcome =>
-    outcomeOf(status, summary, outcome.retrospective);
-  if (!change) return park(step, instead('blocked', `The agent said done, but changed nothing: ${outcome.summary}`));
-  if (result.verify === 'failed')
-    return park(step, instead('failed', 'The agent said done, but verify fails'), { detail });
-  if (change.fate === 'kept') {
-    flow.held = { result: { ...result, record: null }, runner, at: now, approved: false };
-    const summary = `needs-approval: commit ${short(change.head)} changes protected paths, so it is not pushed (${change.protectedPaths.join(', ')})`;
-    return park(step, instead('blocked', summary), { verb: 'approve', detail });
+  const { status, summary, retrospective } = outcome;
+  const stop = (as: 'blocked' | 'failed', reason: Reason): Phase => park(transition, task, as, reason, retrospective);
+  if (status !== 'done') return stop(status, { code: 'agent-stopped', summary, detail });
+  if (!commits) return stop('blocked', { code: 'no-change', summary });
+  if (result.verify === 'failed') return stop('failed', { code: 'verify-failed', detail });
+  if (commits.fate === 'kept') {
+    task.kept = { result: { ...result, record: null }, runner, at: now, approved: false };
+    return stop('blocked', { code: 'protected-paths', head: commits.head, paths: commits.protectedPaths, detail });
   }
 
-  exit(step, 'done', outcome.summary);
-  set(step, { lastWord: outcome, feedback: [], goal: null, guidance: null });
-  if (result.verify === 'passed') flow.verifiedHead = change.head;
-  if (hasOpenPull(flow)) {
-    showGates(step);
-    return advance(step);
-  }
-  flow.opening = pullBody(step.facts.number, result);
-  proceed(step);
+  exitStage(transition, 'done', summary);
+  state.change.outcome = outcome;
+  markAnswered(transition, task);
+  moveHead(transition, commits.head, 'sluice').verified ||= result.verify === 'passed';
+  if (!openPullOf(state.change))
+    return resume(transition, { kind: 'open-pull', stage: task.stage, description: pullBody(issue.key, result) });
+  showGates(transition);
+  return resume(transition, null);
 }

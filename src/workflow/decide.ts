@@ -1,64 +1,61 @@
-// The state machine of both workflows: no I/O and no clock.
-import { adopt, admitted, inspected, outreserved, recalled, started } from './dispatching.ts';
-import type { Decision, Event, EventOf, Situation, Step } from './events.ts';
-import { type Flow, hasBegun } from './flow.ts';
-import { mergeAnswered } from './merging.ts';
-import { block, write } from './moves.ts';
-import { approve, cancel, retry } from './people.ts';
-import { pullSeen } from './pulls.ts';
-import { renewalAt } from './reservations.ts';
-import { finished } from './results.ts';
-import { reviewed } from './review.ts';
+// The workflow as a pure function: no I/O and no clock.
+import { eligibility } from './eligibility.ts';
+import type { Decision, Event, IssueSnapshot, Situation, Transition } from './events.ts';
+import { release } from './reservations.ts';
+import { agentTaskOf, hasBegun, hasJob, isSettled, reasonOf, stageOf } from './selectors.ts';
+import { type Phase, WorkflowState } from './state.ts';
+import { TRANSITIONS } from './transitions.ts';
 
-export function decide(flow: Flow, event: Event, situation: Situation): Decision {
-  const step: Step = { ...situation, flow: structuredClone(flow), effects: [], exit: null };
-  if ('comment' in event && event.comment) {
-    if (event.comment.id <= flow.heard) return { flow, effects: [], exit: null };
-    step.flow.heard = event.comment.id;
-  }
-  const rule = RULES[event.kind] as (step: Step, event: Event) => void;
-  rule(step, event);
+/** The state of an issue that has had no event. The ledger stores none for it. */
+export function initialState(issue: Pick<IssueSnapshot, 'open' | 'lane' | 'skipReason'>): WorkflowState {
+  const hold = eligibility({ ...issue, key: '', named: false, openBlockers: [], cycle: null });
+  return WorkflowState.parse({
+    phase: hold ? { name: 'held', ...hold } : { name: 'queued', reason: { code: 'queued' } },
+  });
+}
+
+export function decide(before: WorkflowState, event: Event, situation: Situation): Decision {
+  const { phase, ...rest } = structuredClone(before);
+  const transition: Transition = { ...situation, state: rest, stage: stageOf(before), effects: [], exit: null };
+  if (!isNew(transition, event)) return { state: before, effects: [], exit: null };
+
+  const row = TRANSITIONS.find(({ from, on }) => on === event.kind && from.includes(phase.name));
+  const next = row?.rule(transition, phase, event) ?? phase;
+  leave(transition, before.phase, next, event);
+
+  const state = { phase: next, ...transition.state };
   // It will be admitted as new work again, and must not count against `--limit` twice.
-  if (!step.flow.settled && !step.flow.job && !hasBegun(step.flow)) step.flow.admittedAt = null;
-  return { flow: step.flow, effects: step.effects, exit: step.exit };
+  if (!isSettled(next) && !hasJob(state) && !hasBegun(state)) state.admittedAt = null;
+  return { state, effects: transition.effects, exit: transition.exit };
 }
 
-/** When the flow next needs a `reviewed` event. */
-export function wakeAt(flow: Flow): number | null {
-  const times = [flow.resumeAt, flow.pollAt, renewalAt(flow)].filter((time) => time !== null);
-  return times.length > 0 ? Math.min(...times) : null;
+/** False for a comment that has been acted on already. Otherwise it now counts as acted on. */
+function isNew({ state }: Transition, event: Event): boolean {
+  if (!('comment' in event) || !event.comment) return true;
+  const thread = event.comment.on === 'pull' ? state.change.pull : state;
+  if (!thread || event.comment.id <= thread.lastCommentId) return false;
+  thread.lastCommentId = event.comment.id;
+  return true;
 }
 
-const RULES: { [Kind in Event['kind']]: (step: Step, event: EventOf<Kind>) => void } = {
-  admitted,
-  recalled,
-  reviewed,
-  inspected,
-  started,
-  outreserved,
-  finished,
-  retry,
-  cancel,
-  approve,
-  'pull-seen': pullSeen,
-  'merge-answered': mergeAnswered,
+/** What leaving a phase always involves, so that no rule can forget it. */
+function leave(transition: Transition, from: Phase, to: Phase, event: Event): void {
+  const { state, effects } = transition;
+  const jobOutlivesPhase = from.name !== to.name && event.kind !== 'started' && event.kind !== 'finished';
+  if (jobOutlivesPhase && from.name === 'admitted') effects.push({ kind: 'withdraw-job' });
+  if (jobOutlivesPhase && from.name === 'running') {
+    effects.push({ kind: 'stop-job' });
+    state.stoppingJob = true;
+    const task = agentTaskOf(to);
+    if (task?.stage === from.task.stage) task.stopped = true;
+  }
+  if (to.name === 'held' || isSettled(to)) release(transition);
 
-  'pull-opened'(step, { pull, baseHasChecks }) {
-    step.flow.expectsChecks = baseHasChecks;
-    if (step.flow.opening !== null && step.flow.branch === pull.branch) adopt(step, pull);
-  },
+  const [was, is] = [cycleIn(from), cycleIn(to)];
+  if (was.join() !== is.join()) effects.push({ kind: 'wake', issues: [...was, ...is] });
+}
 
-  labelled({ flow }, { names }) {
-    if (flow.parkedBy && names.includes(flow.parkedBy.label)) flow.parkedBy.written = true;
-  },
-
-  'write-refused'(step, { write: kind, message }) {
-    if (kind === 'merge') mergeAnswered(step, { kind: 'merge-answered', refusal: message });
-    if (kind === 'open-pull' && !step.flow.settled) block(step, 'The forge refused its pull request', message);
-  },
-
-  triaged(step, event) {
-    write(step, event.write);
-    step.exit = { stage: 'triage', decision: event.write.mode, reason: event.reason };
-  },
-};
+function cycleIn(phase: Phase): number[] {
+  const reason = reasonOf(phase);
+  return reason.code === 'blocker-cycle' ? reason.ids : [];
+}

@@ -1,45 +1,48 @@
 // What the workflow is told, and what it asks for in return.
-import type { Brief } from '../protocol/job.ts';
+import type { BlockerLink } from '../backlog/cycles.ts';
+import type { PromptContext } from '../protocol/job.ts';
 import type { Outcome } from '../protocol/outcome.ts';
+import type { Reason, ReasonOf } from '../protocol/reasons.ts';
 import type { JobResult } from '../protocol/result.ts';
 import type { Settings } from '../protocol/settings.ts';
-import type { AgentStage, Lane, Stage } from '../protocol/vocabulary.ts';
-import type { Flow } from './flow.ts';
-import type { Write } from './writes.ts';
+import type { Lane, Stage } from '../protocol/vocabulary.ts';
+import type { AgentTask, WorkflowState } from './state.ts';
+import type { PullState, Write, WriteOf, WriteResult } from './writes.ts';
 
 /** The issue as the ledger last saw it. */
-export interface Facts {
-  /** `owner/name#12` */
-  ref: string;
-  number: number;
-  title: string;
+export interface IssueSnapshot {
+  key: string;
   open: boolean;
   lane: Lane;
   labels: string[];
   /** Why Sluice leaves it alone, if it does. */
-  aside: string | null;
+  skipReason: Reason | null;
   /** `sluice run` named it. */
   named: boolean;
-  openBlockers: number[];
+  /** The keys of the open issues that its text names as blockers. */
+  openBlockers: string[];
+  /** A chain of blockers that leads back to it. */
+  cycle: BlockerLink[] | null;
+  /** Of its title and body. */
   digest: string;
+  /** The forge closes it when its pull request merges, which it does only for the default branch. */
+  closesOnMerge: boolean;
 }
 
-export interface Situation {
-  facts: Facts;
-  settings: Settings;
-  now: number;
-}
-
-export type PullState = NonNullable<Flow['pull']> & { branch: string; head: string };
-
-/** What dispatch found when it read the issue afresh. */
+/** What a fresh reading of the issue found, just before its job is offered to runners. */
 export type Inspection =
-  | { kind: 'clear'; issue: NonNullable<Brief['issue']>; approval: Flow['approval']; ownPull: PullState | null }
-  | { kind: 'unapproved'; why: string }
+  | {
+      kind: 'clear';
+      issue: NonNullable<PromptContext['issue']>;
+      approval: WorkflowState['approval'];
+      /** One that Sluice opened, and that this ledger does not know. */
+      ownPull: PullState | null;
+    }
+  | { kind: 'unapproved'; why: ReasonOf<'needs-approval'>['why'] }
   | { kind: 'reserved'; by: string; until: number }
   | { kind: 'answered'; outcome: Outcome; comment: number }
-  | { kind: 'rival-pull'; number: number; author: string }
-  /** `unwatched`: one of them can close without sync noticing. */
+  | { kind: 'other-pull'; pull: number; by: string }
+  /** `unwatched`: one of these keys can close without sync noticing. */
   | { kind: 'blocked'; by: string[]; unwatched: boolean };
 
 export interface CheckReport {
@@ -54,67 +57,86 @@ export interface PullFeedback {
   changeRequests: { id: number; text: string }[];
 }
 
-export interface PullSighting {
-  /** The flow's head when the reading began. If that has moved since, the reading is stale. */
+/** One fresh reading of Sluice's own pull request. */
+export interface PullSnapshot {
+  /** The workflow's head when the reading began. If that has moved since, the reading is stale. */
   knownHead: string | null;
   pull: PullState;
+  /** By the forge's clock. */
+  mergedAt: number | null;
   conflict: boolean;
   /** A person pointed it at another base than the one that the gates judged it against. */
   retargeted: boolean;
-  /** Null if it was not read, because the flow could not have acted on it. */
+  /** Null if it was not read, because the workflow could not have acted on it. */
   feedback: PullFeedback | null;
 }
 
-/** Set when a person's word came as a comment. */
-interface Said {
-  comment?: { id: number; at: number };
+/** `comment` is set when the command came as one. */
+interface FromPerson {
+  comment?: { on: 'issue' | 'pull'; id: number; at: number };
 }
 
 export type Event =
+  /** The issue may have changed, or a timer is due. */
+  | { kind: 'reconcile' }
   | { kind: 'admitted' }
+  /** Its unstarted job belongs to a config or a run that is over. */
   | { kind: 'recalled' }
-  /** The facts changed, or a timer is due. */
-  | { kind: 'reviewed' }
   | { kind: 'inspected'; inspection: Inspection }
   | { kind: 'started'; runner: string }
-  | { kind: 'outreserved'; by: string; until: number }
-  /** `rationed`: the day's budget, not the job's own, set its ceiling. */
-  | { kind: 'finished'; result: JobResult; runner: string; usd: number; rationed: boolean }
-  | { kind: 'pull-opened'; pull: PullState; baseHasChecks: boolean }
-  | ({ kind: 'pull-seen' } & PullSighting)
-  | { kind: 'merge-answered'; refusal: string | null }
-  | { kind: 'labelled'; names: string[] }
-  | { kind: 'write-refused'; write: Write['kind']; message: string }
-  | { kind: 'triaged'; write: Extract<Write, { kind: 'triage' }>; reason: string }
-  | ({ kind: 'retry'; guidance: string | null; fresh: boolean } & Said)
-  | ({ kind: 'cancel' } & Said)
-  | ({ kind: 'approve' } & Said);
+  /** Someone else's reservation is older than this ledger's. */
+  | { kind: 'reserved'; by: string; until: number }
+  /** `cappedByDailyBudget`: the day's budget, not the job's own, set its ceiling. */
+  | { kind: 'finished'; result: JobResult; runner: string; usd: number; cappedByDailyBudget: boolean }
+  | ({ kind: 'pull-seen' } & PullSnapshot)
+  | { kind: 'reopened'; by: string; trusted: boolean }
+  | { kind: 'triaged'; write: WriteOf<'triage'>; reason: string }
+  | ({ kind: 'retry'; guidance: string | null; fresh: boolean } & FromPerson)
+  | ({ kind: 'cancel' } & FromPerson)
+  | ({ kind: 'approve' } & FromPerson)
+  | WriteResult;
 
 export type EventOf<Kind extends Event['kind']> = Extract<Event, { kind: Kind }>;
 
 export type Effect =
-  | { kind: 'admit'; stage: AgentStage }
-  | { kind: 'ready'; stage: AgentStage; brief: Brief }
+  | { kind: 'create-job'; task: AgentTask }
+  /** Lets runners claim the job. */
+  | { kind: 'offer-job'; task: AgentTask; context: PromptContext }
   /** Ends a job that has not started. */
-  | { kind: 'withdraw' }
+  | { kind: 'withdraw-job' }
   /** Tells a running job to stop. */
-  | { kind: 'abort' }
+  | { kind: 'stop-job' }
   | { kind: 'write'; write: Write }
-  /** Feeds the day's totals and the repository's run of failures. */
-  | { kind: 'tally'; as: 'done' | 'failed' | 'forgiven' };
+  /** Has other issues reconciled, because their reasons may have changed too. */
+  | { kind: 'wake'; issues: number[] }
+  /** Adds to the day's count of finished issues. */
+  | { kind: 'count-done' }
+  /** Lengthens or ends the run of failures that pauses a repository. */
+  | { kind: 'count-failure' }
+  | { kind: 'reset-failures' };
 
 /** A line of the audit log that closes a stage. */
-export interface StageExit {
+interface StageExit {
   stage: Stage;
   decision: string;
   reason: string;
 }
 
 export interface Decision {
-  flow: Flow;
+  state: WorkflowState;
   effects: Effect[];
   exit: StageExit | null;
 }
 
-/** A decision in the making. The rules change this copy; `decide` hands out the result. */
-export type Step = Decision & Situation;
+export interface Situation {
+  issue: IssueSnapshot;
+  settings: Settings;
+  now: number;
+}
+
+/** A decision in the making. A rule changes this copy of the state, adds effects, and returns the next phase. */
+export interface Transition extends Situation, Omit<Decision, 'state'> {
+  state: Omit<WorkflowState, 'phase'>;
+  /** The stage that the issue was at when the event came. */
+  stage: Stage | null;
+}

@@ -5,9 +5,10 @@ import type { Answered } from '../protocol/result.ts';
 import { clip, counted } from '../protocol/text.ts';
 import type { Gate } from '../protocol/vocabulary.ts';
 import { attemptFailed } from './attempts.ts';
-import type { Step } from './events.ts';
-import { exit, quarantine, write } from './moves.ts';
-import { advance, moveHead, showGates } from './stages.ts';
+import type { Transition } from './events.ts';
+import { exitStage, quarantine, write } from './phases.ts';
+import { moveHead, resume, showGates } from './stages.ts';
+import type { AgentTask, Phase } from './state.ts';
 import { listFindings, minorFindings } from './wording.ts';
 
 const MOST_REJECTIONS = 2;
@@ -19,38 +20,31 @@ interface Ruling {
   objections: string;
 }
 
-export function judged(step: Step, gate: Gate, result: Answered, costUsd: number): void {
-  const { flow } = step;
+export function judged(transition: Transition, task: AgentTask, gate: Gate, result: Answered, costUsd: number): Phase {
+  const { change, counters } = transition.state;
   const parsed = ANSWERS[gate].safeParse(result.answer);
-  if (!parsed.success) return attemptFailed(step, 'malformed', z.prettifyError(parsed.error));
+  if (!parsed.success) return attemptFailed(transition, task, 'malformed', z.prettifyError(parsed.error));
   const sha = result.checkedOut;
-  if (!sha) return attemptFailed(step, 'malformed', 'The runner did not say which commit it checked out.');
+  if (!sha) return attemptFailed(transition, task, 'malformed', 'The runner did not say which commit it checked out.');
 
   const { findings } = parsed.data;
-  const { verdict, note, objections } = rule(gate, parsed.data, result);
-  exit(step, verdict, note);
-  moveHead(step, sha, 'person');
-  if (result.verify === 'passed') flow.verifiedHead = sha;
-  flow.gates = [...flow.gates.filter((each) => each.gate !== gate), { gate, sha, verdict, note, costUsd }];
-  flow.tried = [];
-  showGates(step);
+  const ruling = rule(gate, parsed.data, result);
+  exitStage(transition, ruling.verdict, ruling.note);
+  moveHead(transition, sha, 'person').verified ||= result.verify === 'passed';
+  change.verdicts = [...change.verdicts.filter((each) => each.gate !== gate), { gate, sha, costUsd, ...ruling }];
+  showGates(transition);
 
-  if (verdict === 'approve') {
-    if (gate === 'security-review' && findings.length > 0 && flow.pull)
-      write(step, { kind: 'comment', on: flow.pull.number, body: minorFindings(findings, sha) });
-    return advance(step);
-  }
-  flow.feedback.push({ source: gate, text: objections });
-  const rejections = (flow.counters.rejections[gate] ?? 0) + 1;
-  flow.counters.rejections[gate] = rejections;
-  if (rejections < MOST_REJECTIONS) return advance(step);
+  if (ruling.verdict === 'approve' && gate === 'security-review' && findings.length > 0 && change.pull)
+    write(transition, { kind: 'pull-comment', pull: change.pull.number, body: minorFindings(findings, sha) });
+  const count = (counters.rejections[gate] ?? 0) + (ruling.verdict === 'reject' ? 1 : 0);
+  counters.rejections[gate] = count;
+  if (count < MOST_REJECTIONS) return resume(transition, task);
+
+  const cause = { at: gate, over: 'rejections', count, limit: MOST_REJECTIONS } as const;
   // A serious security finding is not for a public thread.
-  quarantine(
-    step,
-    gate,
-    'rejected twice',
-    gate === 'security-review' ? { detail: clip(objections, 500) } : { notes: listFindings(findings) },
-  );
+  return gate === 'security-review'
+    ? quarantine(transition, task, { ...cause, detail: clip(ruling.objections, 500) })
+    : quarantine(transition, task, cause, listFindings(findings));
 }
 
 const isSerious = ({ severity }: Finding): boolean => severity === 'high' || severity === 'critical';

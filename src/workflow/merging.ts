@@ -1,83 +1,97 @@
 // The merge gate. This is the only place that asks for a merge.
-import { DAY, HOUR, millis, MINUTE, SECOND, spoken } from '../protocol/duration.ts';
+import { DAY, HOUR, millis, MINUTE, SECOND } from '../protocol/duration.ts';
+import type { ReasonOf } from '../protocol/reasons.ts';
 import { stagePlan } from '../protocol/stages.ts';
 import { clip } from '../protocol/text.ts';
-import type { EventOf, PullSighting, Step } from './events.ts';
-import { type Flow, openGate } from './flow.ts';
-import { become, block, set, write } from './moves.ts';
-import { advance } from './stages.ts';
+import type { EventOf, PullSnapshot, Transition } from './events.ts';
+import type { CiStatus } from './feedback.ts';
+import { block, write } from './phases.ts';
+import { openGate } from './selectors.ts';
+import { resume } from './stages.ts';
+import type { Head, Phase, PhaseOf } from './state.ts';
 import { pullTitle } from './wording.ts';
 
-type Watch = NonNullable<Flow['watch']>;
-
+/** How long after a reading a merge may still rely on it. */
 const EVIDENCE_LIFE_MS = MINUTE;
 /** A forge refuses for a moment while it rechecks. After this many refusals it is taken to want a person. */
 const QUICK_REFUSALS = 3;
 const FASTEST_POLL_MS = 10 * SECOND;
 
-export function approachMerge(step: Step, number: number, watch: Watch, sighting: PullSighting): void {
-  const { flow, facts, settings, now } = step;
-  const wait = (what: string, patient: boolean): void => {
-    become(step, 'waiting', `Pull request #${number} is waiting for ${what}.`);
-    pollLater(step, watch, patient);
+export function approachMerge(
+  transition: Transition,
+  phase: PhaseOf<'merge-gate'>,
+  head: Head,
+  seen: PullSnapshot,
+  { ci, names }: CiStatus,
+): Phase {
+  const { state, issue, settings, now } = transition;
+  const { watch } = phase;
+  const pull = seen.pull.number;
+  const wait = (on: ReasonOf<'merge-waits'>['on'], keepsDrainAlive: boolean, latest = Infinity): Phase => {
+    const pollAt = Math.min(nextPoll(transition, watch.since, keepsDrainAlive), latest);
+    return { ...phase, reason: { code: 'merge-waits', pull, on }, pollAt, keepsDrainAlive };
   };
-  if (settings.merge !== 'auto' || openGate(flow) || !flow.head) return advance(step);
-  if (watch.merging) return pollLater(step, watch, true);
+  const stillGreen = watch.green?.names === names ? watch.green : { names, since: now };
+  // Many projects run their real tests only once a pull request is no draft.
+  watch.green = ci === 'green' && !seen.pull.draft ? stillGreen : null;
 
-  if (sighting.retargeted) return wait('a person to merge it, since its base was changed', false);
+  if (settings.merge !== 'auto' || openGate(state.change)) return resume(transition, null);
+  if (state.stoppingJob) return wait('stopped-job', true);
+  if (seen.retargeted) return wait('retargeted', false);
 
-  const budget = stagePlan(settings, 'merge').timeoutMs;
+  const patience = stagePlan(settings, 'merge').timeoutMs;
   const waited = now - watch.since;
-  if (sighting.pull.draft) return wait('someone to mark it ready', waited < EVIDENCE_LIFE_MS);
-  if (watch.conflictSince !== null) return wait('the forge to confirm a conflict', true);
-  if (watch.ci === 'pending') {
-    if (waited > Math.max(DAY, budget)) return block(step, 'Its checks have been pending for a day');
-    return wait('its checks', waited < budget);
+  if (seen.pull.draft) return wait('mark-ready', waited < EVIDENCE_LIFE_MS);
+  if (head.conflictSince !== null) return wait('conflict', true);
+  if (ci === 'pending')
+    return waited > Math.max(DAY, patience)
+      ? block(transition, null, { code: 'checks-stuck' })
+      : wait('checks', waited < patience);
+  if (ci === 'none' && settings.ci === 'required') {
+    if (waited < patience) return wait('checks-to-start', true);
+    return block(transition, null, {
+      code: 'checks-missing',
+      required: settings.required_checks.length > 0,
+      ms: patience,
+    });
   }
-  if (watch.ci === 'none' && settings.ci === 'required') {
-    if (waited < budget) return wait('checks to start', true);
-    const missing = settings.required_checks.length > 0 ? 'Not all of required_checks' : 'No checks';
-    return block(step, `${missing} reported in ${spoken(budget)}. Set up CI, or set ci = "none" with a verify command`);
-  }
-  if (watch.ci === 'none' && flow.verifiedHead !== flow.head)
-    return block(step, 'With ci = "none", a merge needs a verify command that passes. Add one to .sluice.toml');
+  if (ci === 'none' && !head.verified) return block(transition, null, { code: 'unverified' });
 
   const settledAt =
     watch.green && settings.required_checks.length === 0 ? watch.green.since + millis(settings.ci_settle) : 0;
-  if (now < settledAt) {
-    wait('its checks to stay green', true);
-    flow.pollAt = Math.min(flow.pollAt ?? settledAt, settledAt);
-    return;
-  }
-  if (sighting.feedback?.changeRequests.length !== 0)
-    return wait('a reviewer who asked for changes to look again', false);
+  if (now < settledAt) return wait('checks-to-settle', true, settledAt);
+  if (seen.feedback?.changeRequests.length !== 0) return wait('reviewer', false);
 
-  const title = `${pullTitle(flow.title, facts.number)} (#${number})`;
-  write(step, { kind: 'merge', pull: number, sha: flow.head, title, before: now + EVIDENCE_LIFE_MS });
-  watch.merging = true;
-  if (watch.mergeRefusals < QUICK_REFUSALS) become(step, 'waiting', `Merging pull request #${number}.`);
-  pollLater(step, watch, true);
+  const title = `${pullTitle(state.title, issue.key)} (#${pull})`;
+  write(transition, { kind: 'merge', pull, sha: head.sha, title, before: now + EVIDENCE_LIFE_MS });
+  head.mergeRequested = true;
+  const reason = watch.refusals < QUICK_REFUSALS ? ({ code: 'merging', pull } as const) : phase.reason;
+  return { name: 'merging', reason, watch, pollAt: nextPoll(transition, watch.since, true) };
 }
 
-/** An accepted merge is confirmed by reading the pull request, which the outbox does before it reports here. */
-export function mergeAnswered(step: Step, { refusal }: EventOf<'merge-answered'>): void {
-  const { flow, now } = step;
-  const { watch, pull } = flow;
-  if (!watch?.merging || !pull || flow.settled) return;
-  watch.merging = false;
-  if (refusal !== null) watch.mergeRefusals += 1;
-  if (refusal === null || watch.mergeRefusals < QUICK_REFUSALS)
-    return set(step, { pollAt: now + watch.mergeRefusals * SECOND, patient: true });
-  const reason = `The forge will not merge pull request #${pull.number} yet: ${clip(refusal, 200)} (it goes on once that is met)`;
-  become(step, 'waiting', reason);
-  pollLater(step, watch, false);
+/** An accepted merge counts only once a reading of the pull request confirms it. */
+export function mergeAnswered(
+  transition: Transition,
+  { watch, reason }: PhaseOf<'merging'>,
+  { refusal }: EventOf<'merge-answered'>,
+): Phase {
+  const { state, now } = transition;
+  if (refusal !== null) watch.refusals += 1;
+  if (refusal === null || watch.refusals < QUICK_REFUSALS)
+    return { name: 'merge-gate', reason, watch, pollAt: now + watch.refusals * SECOND, keepsDrainAlive: true };
+  return {
+    name: 'merge-gate',
+    reason: { code: 'merge-refused', pull: state.change.pull?.number ?? 0, message: clip(refusal, 200) },
+    watch,
+    pollAt: nextPoll(transition, watch.since, false),
+    keepsDrainAlive: false,
+  };
 }
 
-/** Looks less often as a head gets older. A change to the pull request, a webhook or a kick looks at once. */
-export function pollLater(step: Step, watch: Watch, patient: boolean): void {
-  const { settings, now } = step;
-  const age = now - watch.since;
+/** Looks less often as a wait gets older. A change to the pull request, a webhook or a kick looks at once. */
+export function nextPoll({ settings, now }: Transition, since: number, expectsNews: boolean): number {
+  const age = now - since;
   const soonest = Math.min(millis(settings.every), FASTEST_POLL_MS);
-  const pause = patient ? Math.min(age / 10, 5 * MINUTE) : Math.min(age / 2, 6 * HOUR);
-  set(step, { pollAt: now + Math.round(Math.max(soonest, pause)), patient });
+  const pause = expectsNews ? Math.min(age / 10, 5 * MINUTE) : Math.min(age / 2, 6 * HOUR);
+  return now + Math.round(Math.max(soonest, pause));
 }

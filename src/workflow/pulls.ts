@@ -1,135 +1,139 @@
-// What a look at the pull request means: people's acts first, then feedback, then the merge.
+// What news of the pull request means: people's acts first, then feedback, then the merge.
 import { DAY, millis, MINUTE, SECOND } from '../protocol/duration.ts';
-import type { Feedback } from '../protocol/job.ts';
-import { clip, tail } from '../protocol/text.ts';
+import { explain } from '../protocol/reasons.ts';
 import { writesCode } from '../protocol/vocabulary.ts';
-import { type CiReading, readChecks } from './checks.ts';
-import type { EventOf, PullFeedback, Step } from './events.ts';
-import { type Flow, hasOpenPull, isParked, takesFeedback, Watch } from './flow.ts';
-import { approachMerge, pollLater } from './merging.ts';
-import { become, block, endJob, exit, quarantine, removeOwnLabels, set, settle, standingOf, write } from './moves.ts';
-import { advance, finish, moveHead, showGates } from './stages.ts';
+import { holdOn } from './eligibility.ts';
+import type { EventOf, PullFeedback, Transition } from './events.ts';
+import { answers, ciStatus, feedbackFor } from './feedback.ts';
+import { approachMerge, nextPoll } from './merging.ts';
+import { block, exitStage, finish, parked, parkedOf, quarantine, removeOwnLabels, write } from './phases.ts';
+import { agentTaskOf, isSettled, openPullOf, takesFeedback } from './selectors.ts';
+import { moveHead, newTask, recordPull, resume, showGates } from './stages.ts';
+import type { AgentTask, Head, OwnPull, Phase, PhaseOf } from './state.ts';
 
 /** How long a forge may go on showing the head from before a push. */
 const LAG_MS = MINUTE;
-/** Forgejo reports a conflict while it is still checking, so one must last to count. */
-const CONFLICT_SETTLE_MS = 5 * SECOND;
-const MOST = { redCi: 2, conflicts: 3, changeRequests: 6 };
+/** The most fixes of each kind. What calls for one more is quarantined. */
+const MOST_FIXES = { ci: 1, conflicts: 2, reviews: 5 };
 
-export function pullSeen(step: Step, sighting: EventOf<'pull-seen'>): void {
-  const { flow, settings, now } = step;
-  const { pull } = sighting;
-  if (!flow.pull || !hasOpenPull(flow) || flow.pull.number !== pull.number || flow.head !== sighting.knownHead) return;
-  flow.pull.state = pull.state;
-  if (pull.state === 'merged') return merged(step, pull.number);
-  if (pull.state === 'closed') return closed(step, pull.number);
+export function pullOpened(
+  transition: Transition,
+  phase: Phase,
+  { pull, baseHasChecks }: EventOf<'pull-opened'>,
+): Phase {
+  const { change } = transition.state;
+  if (change.pull || change.branch !== pull.branch) return phase;
+  // If it was merged or closed at once, the next reading finds that.
+  recordPull(transition, { ...pull, state: 'open' }, baseHasChecks);
+  return phase.name === 'running' || isSettled(phase) ? phase : resume(transition, null);
+}
+
+export function pullRefused(transition: Transition, phase: PhaseOf<'opening'>, event: EventOf<'write-refused'>): Phase {
+  if (event.write !== 'open-pull') return phase;
+  return block(transition, phase.task, { code: 'pull-refused', detail: event.message });
+}
+
+export function pullSeen(transition: Transition, phase: Phase, seen: EventOf<'pull-seen'>): Phase {
+  const { state, now } = transition;
+  const [pull, head] = [openPullOf(state.change), state.change.head];
+  if (pull?.number !== seen.pull.number || head?.sha !== seen.knownHead) return phase;
+  pull.state = seen.pull.state;
+  if (pull.state === 'merged') return merged(transition, phase, pull, seen.mergedAt ?? now);
+  if (pull.state === 'closed') return closed(transition, phase, pull);
 
   // A writing job's own push can show before its result does. Nothing is lost by waiting: it is all read again.
-  if (flow.job === 'running' && writesCode(flow.stage)) return;
-  if (pull.head !== flow.head) {
-    if (pull.head !== flow.watch?.replaced || now > flow.watch.since + LAG_MS) return pushedTo(step, pull.head);
-    flow.pollAt = now + SECOND;
-    return;
+  if (phase.name === 'running' && writesCode(phase.task.stage)) return phase;
+  if (seen.pull.head !== head.sha) {
+    const lagging = seen.pull.head === head.replaced && now <= head.since + LAG_MS;
+    if (!lagging) return pushedByPerson(transition, phase, seen.pull.head);
+    return 'pollAt' in phase ? { ...phase, pollAt: now + SECOND } : phase;
   }
-  if (!takesFeedback(flow) || standingOf(step).state !== 'queued') {
-    // At the merge gate only a poll moves it on, so it keeps looking until the stopped job has reported.
-    flow.pollAt = flow.job === 'ending' && flow.stage === 'merge' && !isParked(flow) ? now + 10 * SECOND : null;
-    if (flow.settled) flow.patient = false;
-    return;
-  }
+  if (holdOn(transition)) return phase.name === 'ready' ? { ...phase, pollAt: null, keepsDrainAlive: false } : phase;
+  if (!seen.feedback || !takesFeedback(phase)) return phase;
 
-  if (!sighting.feedback) return;
-  const reading = readChecks(sighting.feedback.checks, settings.required_checks);
-  const watch = (flow.watch ??= Watch.parse({ since: now }));
-  const stillGreen = watch.green?.names === reading.names ? watch.green : { names: reading.names, since: now };
-  watch.ci = reading.ci;
-  // Many projects run their real tests only once a pull request is no draft.
-  watch.green = reading.ci === 'green' && !pull.draft ? stillGreen : null;
-  watch.conflictSince = sighting.conflict ? (watch.conflictSince ?? now) : null;
-
-  if (takeFeedback(step, sighting.feedback, reading, watch)) return;
-  if (flow.stage !== 'merge') flow.pollAt = null;
-  else if (flow.settled) pollLater(step, watch, checksAreRunning(step, watch));
-  else approachMerge(step, flow.pull.number, watch, sighting);
+  const status = ciStatus(seen.feedback.checks, transition.settings.required_checks);
+  head.ci = status.ci;
+  head.conflictSince = seen.conflict ? (head.conflictSince ?? now) : null;
+  const redirected = followFeedback(transition, phase, seen.feedback);
+  if (redirected) return redirected;
+  if (phase.name === 'ready') return watchChecks(transition, phase, pull, head);
+  if (phase.name === 'merging') return { ...phase, pollAt: nextPoll(transition, phase.watch.since, true) };
+  return phase.name === 'merge-gate' ? approachMerge(transition, phase, head, seen, status) : phase;
 }
 
-/** CI takes a moment to report on a new head, so where some is expected, silence is waited out too. */
-function checksAreRunning({ flow, settings, now }: Step, { ci, since }: NonNullable<Flow['watch']>): boolean {
-  if (ci === 'pending') return now < since + DAY;
-  const expected = flow.expectsChecks || flow.counters.redCi > 0 || settings.required_checks.length > 0;
-  return ci === 'none' && expected && now < since + millis(settings.ci_settle);
+/** Sends all that needs an answer to one fix, or calls off a fix that is no longer needed. Null if neither applies. */
+function followFeedback(transition: Transition, phase: Phase, reading: PullFeedback): Phase | null {
+  const task = agentTaskOf(phase);
+  const inLine = task?.stage === 'fix' ? task : null;
+  const needs = feedbackFor(transition, inLine, reading);
+  if (needs.feedback.length === 0) return inLine && resume(transition, null);
+
+  const fix = Object.assign(inLine ?? newTask('fix', task?.guidance), needs);
+  const overBound = boundPassedBy(transition, fix);
+  if (overBound) return quarantine(transition, fix, overBound);
+  if (inLine) return phase;
+  const sources = new Set(fix.feedback.map(({ source }) => source));
+  if (!task) exitStage(transition, 'fix', `Sent to fix by: ${[...sources].join(', ')}.`);
+  return resume(transition, fix);
 }
 
-function merged(step: Step, number: number): void {
-  const { flow } = step;
-  const reason = `Pull request #${number} is merged.`;
-  if (flow.watch?.merging && flow.branch) write(step, { kind: 'delete-branch', branch: flow.branch });
-  // A person may merge at any stage. In `single`, the merge is no stage of Sluice's.
-  if (step.settings.workflow === 'gated') step.exit = { stage: 'merge', decision: 'merged', reason };
-  flow.stage = 'merge';
-  if (flow.state === 'done') become(step, 'done', reason);
-  else finish(step, reason);
-  flow.held = null;
-  removeOwnLabels(step);
+function boundPassedBy(
+  { state: { counters } }: Transition,
+  fix: AgentTask,
+): Parameters<typeof quarantine>[2] | undefined {
+  const bounds = [
+    { at: 'ci', over: 'ci', applies: answers(fix, 'ci'), count: counters.ciFixes },
+    { at: 'merge', over: 'conflicts', applies: answers(fix, 'conflict'), count: counters.conflictFixes },
+    { at: 'fix', over: 'reviews', applies: fix.reviewIds.length > 0, count: counters.reviewFixes },
+  ] as const;
+  const passed = bounds.find(({ over, applies, count }) => applies && count >= MOST_FIXES[over]);
+  return passed && { at: passed.at, over: passed.over, count: passed.count, limit: MOST_FIXES[passed.over] };
 }
 
-function closed(step: Step, number: number): void {
-  const summary = `Pull request #${number} was closed without a merge`;
-  if (!step.facts.open) settle(step, 'skipped', `${summary}, and so was the issue.`);
-  else if (step.flow.settled) become(step, 'blocked', `${summary}. Next: sluice retry ${step.facts.ref}`);
-  else block(step, summary);
+/** `drain` stays while checks run. CI takes a moment to report on a new head, so expected checks are waited for too. */
+function watchChecks(transition: Transition, phase: PhaseOf<'ready'>, pull: OwnPull, { ci }: Head): Phase {
+  const { state, settings, now } = transition;
+  const expected = pull.expectsChecks || state.counters.ciFixes > 0 || settings.required_checks.length > 0;
+  const patience = ci === 'pending' ? DAY : ci === 'none' && expected ? millis(settings.ci_settle) : 0;
+  const keepsDrainAlive = now < phase.since + patience;
+  return { ...phase, keepsDrainAlive, pollAt: nextPoll(transition, phase.since, keepsDrainAlive) };
 }
 
 /** A person's commits are kept, and judged like any others. */
-function pushedTo(step: Step, head: string): void {
-  const { flow, settings, now } = step;
-  moveHead(step, head, 'person');
-  flow.feedback = flow.feedback.filter(({ source }) => source === 'reviewer');
-  showGates(step);
-  if (isParked(flow)) return;
-  if (flow.settled && settings.workflow === 'single') return set(step, { pollAt: now, patient: true });
-  endJob(step);
-  advance(step);
+function pushedByPerson(transition: Transition, phase: Phase, sha: string): Phase {
+  const { settings, now } = transition;
+  const head = moveHead(transition, sha, 'person');
+  showGates(transition);
+  if (phase.name === 'ready' && settings.workflow === 'single') {
+    head.announced = true;
+    return { ...phase, since: now, pollAt: now, keepsDrainAlive: true };
+  }
+  // The task begins again from the new head. A fix is called off at the next reading if the push has mended its cause.
+  const task = agentTaskOf(phase);
+  const again = task && !task.kept ? newTask(task.stage, task.guidance) : task;
+  const stillParked = parkedOf(phase);
+  if (!stillParked) return resume(transition, again);
+  stillParked.task = again;
+  return phase;
 }
 
-/** Sends everything that needs an answer to one fix. */
-function takeFeedback(
-  step: Step,
-  { changeRequests }: PullFeedback,
-  reading: CiReading,
-  watch: NonNullable<Flow['watch']>,
-): boolean {
-  const { flow, settings, now } = step;
-  const { counters } = flow;
-  const isNew = (source: Feedback['source']): boolean => !flow.feedback.some((each) => each.source === source);
-  const feedback: Feedback[] = [];
+function merged(transition: Transition, phase: Phase, pull: OwnPull, at: number): Phase {
+  const { state, issue, settings } = transition;
+  const { branch, head } = state.change;
+  const reason = { code: 'merged', pull: pull.number } as const;
+  if (head?.mergeRequested && branch) write(transition, { kind: 'delete-branch', branch });
+  // A person may merge at any stage. In `single`, the merge is no stage of Sluice's.
+  if (settings.workflow === 'gated')
+    transition.exit = { stage: 'merge', decision: 'merged', reason: explain(reason, issue.key).reason };
+  if (phase.name !== 'ready') finish(transition, reason);
+  removeOwnLabels(transition, phase);
+  state.guidance = null;
+  return { name: 'done', reason, at, closing: false };
+}
 
-  if (reading.ci === 'red' && isNew('ci')) {
-    counters.redCi += 1;
-    const reports = reading.failing.map(({ name, detail }) => `Check "${name}" failed.\n${tail(detail, 8000)}`);
-    feedback.push({ source: 'ci', text: clip(reports.join('\n\n'), 30_000) });
-  }
-  const requests = changeRequests.filter(({ id }) => !flow.answeredReviews.includes(id));
-  if (requests.length > 0) counters.changeRequests += 1;
-  for (const { id, text } of requests) {
-    flow.answeredReviews.push(id);
-    feedback.push({ source: 'reviewer', text: clip(text, 30_000) });
-  }
-  const conflicts = watch.conflictSince !== null && now >= watch.conflictSince + CONFLICT_SETTLE_MS;
-  if (conflicts && settings.merge === 'auto' && flow.stage === 'merge' && isNew('conflict')) {
-    counters.conflicts += 1;
-    feedback.push({ source: 'conflict', text: 'The branch conflicts with its base.' });
-  }
-  if (feedback.length === 0) return false;
-
-  flow.feedback.push(...feedback);
-  const sources = [...new Set(feedback.map(({ source }) => source))].join(', ');
-  if (counters.redCi >= MOST.redCi) quarantine(step, 'ci', 'CI failed twice');
-  else if (counters.conflicts >= MOST.conflicts) quarantine(step, 'merge', 'it conflicted with its base three times');
-  else if (counters.changeRequests >= MOST.changeRequests) quarantine(step, 'fix', 'reviewers keep asking for changes');
-  else {
-    if (flow.stage === 'merge') exit(step, 'fix', `Sent to fix by: ${sources}.`);
-    advance(step);
-  }
-  return true;
+function closed(transition: Transition, phase: Phase, pull: OwnPull): Phase {
+  const reason = { code: 'pull-closed', pull: pull.number } as const;
+  const quietly = parked(null, 'blocked', reason, parkedOf(phase)?.label);
+  if (!transition.issue.open) return { name: 'closed', parked: quietly };
+  return isSettled(phase) ? quietly : block(transition, null, reason);
 }

@@ -1,99 +1,132 @@
 // What a job's end means, whatever its stage.
 import { DAY, HOUR, SECOND } from '../protocol/duration.ts';
-import { outcomeOf } from '../protocol/outcome.ts';
-import type { Answered, JobResult } from '../protocol/result.ts';
+import { summaryOf } from '../protocol/reasons.ts';
+import type { Answered, Bound, JobResult } from '../protocol/result.ts';
 import { isGate, writesCode } from '../protocol/vocabulary.ts';
-import { attemptFailed, reachedBound } from './attempts.ts';
+import { attemptFailed } from './attempts.ts';
 import { changed } from './changes.ts';
-import type { EventOf, Step } from './events.ts';
+import { retry } from './commands.ts';
+import type { EventOf, Transition } from './events.ts';
 import { judged } from './gates.ts';
 import { investigated } from './investigation.ts';
-import { become, exit, park, queue, set, write } from './moves.ts';
+import { exitStage, held, park, write } from './phases.ts';
 import { release } from './reservations.ts';
-import { moveHead } from './stages.ts';
-import { timestamp } from './wording.ts';
+import { agentTaskOf } from './selectors.ts';
+import { moveHead, resume } from './stages.ts';
+import type { AgentTask, Phase, PhaseOf } from './state.ts';
 
-const MOST_LOST = 5;
+type Finished = EventOf<'finished'>;
+type Unavailable = Extract<JobResult, { kind: 'unavailable' }>;
+
+const MOST_LOST_RUNNERS = 5;
 /** `drain` sits out this many failures of `setup` or git in a row. Those seldom mend themselves. */
 const BRIEF_OUTAGES = 2;
 /** About an hour and a half of a provider's. A paused harness is waited for however long it takes. */
 const LONG_OUTAGES = 6;
 
-export function finished(step: Step, { result, runner, usd, rationed }: EventOf<'finished'>): void {
-  const { flow } = step;
-  const { job } = flow;
-  if (job === null) return;
-  flow.job = null;
-  flow.counters.usd += usd;
-  flow.totalUsd += usd;
-  if (result.change?.fate === 'pushed' && flow.branch) moveHead(step, result.change.head, 'sluice');
-  if (job === 'ending') {
-    // Whatever stopped the job has already decided what comes next.
-    if (result.goal && !flow.dropsGoal) flow.goal = { ...result.goal, runner };
-    return;
-  }
-  // An approved commit that could not be pushed has to be made, and approved, again.
-  if (result.kind === 'unavailable' && result.cause === 'interrupted') flow.held = null;
-  if (result.goal) flow.goal = { ...result.goal, runner: flow.goal?.runner ?? runner };
-  else if (result.kind !== 'lost') flow.goal = null;
+function recordJob(transition: Transition, { result, usd }: Finished): void {
+  const { state } = transition;
+  state.counters.usd += usd;
+  state.totalUsd += usd;
+  if (result.change?.fate === 'pushed' && state.change.branch) moveHead(transition, result.change.head, 'sluice');
+}
 
-  const outOfRation = rationed && result.kind === 'answered' && (result.bound === 'money' || result.bound === 'tokens');
-  const free = outOfRation || (result.kind === 'unavailable' && result.cause !== 'interrupted');
-  if (free && job === 'running') flow.counters.jobs -= 1;
-  if (!free && job === 'admitted') flow.counters.jobs += 1;
-  if (!free) flow.counters.outages = 0;
+/** Whatever stopped the job has already decided what comes next. */
+export function stoppedJobFinished(transition: Transition, phase: Phase, event: Finished): Phase {
+  if (!transition.state.stoppingJob) return phase;
+  transition.state.stoppingJob = false;
+  recordJob(transition, event);
+  const task = agentTaskOf(phase);
+  if (task?.stopped && event.result.goal) task.goal = { ...event.result.goal, runner: event.runner };
+  if (task) task.stopped = false;
+  return phase;
+}
 
-  if (outOfRation) return waitForTomorrow(step);
+/** A job can also end before it starts, as when its `setup` fails. */
+export function jobFinished(
+  transition: Transition,
+  { name, task }: PhaseOf<'admitted' | 'running'>,
+  event: Finished,
+): Phase {
+  const { state } = transition;
+  const { result, runner } = event;
+  recordJob(transition, event);
+  if (result.goal) task.goal = { ...result.goal, runner: task.goal?.runner ?? runner };
+  else if (result.kind !== 'lost') task.goal = null;
+
+  const spentTheDay =
+    event.cappedByDailyBudget && result.kind === 'answered' && (result.bound === 'money' || result.bound === 'tokens');
+  const free = spentTheDay || (result.kind === 'unavailable' && result.cause !== 'interrupted');
+  if (free && name === 'running') state.counters.jobs -= 1;
+  if (!free && name === 'admitted') state.counters.jobs += 1;
+  if (!free) task.outages = 0;
+
+  const next = spentTheDay ? waitForTomorrow(transition, task) : afterResult(transition, task, event);
+  // A person said "retry" while this job ran, so parking it would only make them say it again.
+  const wasRetried = name === 'running' && state.guidance !== null && next.name === 'parked' && !task.kept;
+  return wasRetried ? retry(transition, next, { guidance: null, fresh: false }) : next;
+}
+
+function afterResult(transition: Transition, task: AgentTask, { result, runner, usd }: Finished): Phase {
   switch (result.kind) {
     case 'answered':
-      return answered(step, result, runner, usd);
+      if (result.bound) return reachedBound(transition, task, result.bound, result);
+      if (writesCode(task.stage)) return changed(transition, task, result, runner);
+      if (result.outcome && result.outcome.status !== 'done') {
+        const { status, summary, retrospective } = result.outcome;
+        return park(transition, task, status, { code: 'agent-stopped', summary }, retrospective);
+      }
+      return isGate(task.stage)
+        ? judged(transition, task, task.stage, result, usd)
+        : investigated(transition, task, result);
     case 'crashed':
-      return attemptFailed(step, 'crashed', result.reason);
+      return attemptFailed(transition, task, 'crashed', result.reason);
+    case 'cancelled':
+      return interrupted(transition, task, 'cancelled', 'it was stopped before it finished.');
     case 'unavailable':
-      return unavailable(step, result);
+      return unavailable(transition, task, result);
     case 'lost':
-      return lost(step);
+      return lost(transition, task);
   }
 }
 
-function answered(step: Step, result: Answered, runner: string, usd: number): void {
-  const { stage } = step.flow;
-  if (result.bound) return reachedBound(step, result.bound, result);
-  if (writesCode(stage)) return changed(step, result, runner);
-  if (result.outcome && result.outcome.status !== 'done') return park(step, result.outcome);
-  return isGate(stage) ? judged(step, stage, result, usd) : investigated(step, result);
+/** Another attempt may be quicker, so a time-out gets one. Any other bound would be met again, at the same price. */
+function reachedBound(transition: Transition, task: AgentTask, bound: Bound, { outcome, detail }: Answered): Phase {
+  const reason = { code: 'bound', bound, detail } as const;
+  if (transition.settings.workflow === 'gated' && (bound === 'time' || bound === 'silence'))
+    return attemptFailed(transition, task, 'timed-out', summaryOf(reason, transition.issue.key));
+  return park(transition, task, 'failed', reason, outcome?.retrospective);
 }
 
-function unavailable(step: Step, { cause, reason }: Extract<JobResult, { kind: 'unavailable' }>): void {
-  const { flow, now } = step;
-  exit(step, 'unavailable', reason);
-  if (cause === 'interrupted') {
-    release(step);
-    return queue(step, `Queued again: ${reason}`);
-  }
-  const outages = ++flow.counters.outages;
+function interrupted(transition: Transition, task: AgentTask, decision: string, why: string): Phase {
+  exitStage(transition, decision, why);
+  release(transition);
+  return resume(transition, task, { code: 'requeued', why });
+}
+
+function unavailable(transition: Transition, task: AgentTask, { cause, reason }: Unavailable): Phase {
+  // An approved commit that could not be pushed has to be made, and approved, again.
+  if (cause === 'interrupted') return interrupted(transition, { ...task, kept: null }, 'unavailable', reason);
+  exitStage(transition, 'unavailable', reason);
+  const outages = ++task.outages;
   // The runner pauses its own harness, so the first time another runner may take the job at once.
-  if (cause === 'harness' && outages === 1) return queue(step, `Queued again: ${reason}`);
-  const resumeAt = now + Math.min(5 * SECOND * 4 ** (outages - 1), HOUR);
-  if (outages > LONG_OUTAGES) release(step);
-  become(step, 'waiting', `Outage (${cause}), which costs no attempt; next try at ${timestamp(resumeAt)}. ${reason}`);
-  set(step, {
-    resumeAt,
-    patient: cause === 'harness' || outages <= (cause === 'provider' ? LONG_OUTAGES : BRIEF_OUTAGES),
-  });
+  if (cause === 'harness' && outages === 1) return resume(transition, task, { code: 'requeued', why: reason });
+  if (outages > LONG_OUTAGES) release(transition);
+  const until = transition.now + Math.min(5 * SECOND * 4 ** (outages - 1), HOUR);
+  const keepsDrainAlive = cause === 'harness' || outages <= (cause === 'provider' ? LONG_OUTAGES : BRIEF_OUTAGES);
+  return { name: 'backoff', task, reason: { code: 'outage', cause, until, detail: reason }, until, keepsDrainAlive };
 }
 
-function waitForTomorrow(step: Step): void {
-  exit(step, 'unavailable', "The day's budget ran out.");
-  release(step);
-  become(step, 'waiting', "Outage (budget): the day's budget ran out while it worked. It goes on after 00:00 UTC.");
-  step.flow.resumeAt = (Math.floor(step.now / DAY) + 1) * DAY;
-  write(step, { kind: 'notify', event: 'budget', text: "was stopped by the day's budget." });
+function waitForTomorrow(transition: Transition, task: AgentTask): Phase {
+  exitStage(transition, 'unavailable', "The day's budget ran out.");
+  write(transition, { kind: 'notify', event: 'budget', text: "was stopped by the day's budget." });
+  const midnight = (Math.floor(transition.now / DAY) + 1) * DAY;
+  return held(task, { state: 'waiting', reason: { code: 'daily-budget' } }, midnight);
 }
 
-function lost(step: Step): void {
-  const times = ++step.flow.counters.lost;
-  exit(step, 'lost', 'Its runner vanished.');
-  if (times >= MOST_LOST) park(step, outcomeOf('failed', `Its runner vanished ${times} times`));
-  else queue(step, 'Queued again: its runner vanished.');
+function lost(transition: Transition, task: AgentTask): Phase {
+  const times = ++transition.state.counters.lostRunners;
+  exitStage(transition, 'lost', 'Its runner vanished.');
+  if (times >= MOST_LOST_RUNNERS) return park(transition, task, 'failed', { code: 'runner-lost', times });
+  return resume(transition, task, { code: 'requeued', why: 'its runner vanished.' });
 }

@@ -1,89 +1,119 @@
 // Which stage comes next, and what entering it means.
-import { outcomeOf } from '../protocol/outcome.ts';
+import type { Reason } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
-import type { AgentStage, Stage } from '../protocol/vocabulary.ts';
-import type { Step } from './events.ts';
-import { type Flow, openGate, Watch } from './flow.ts';
-import { become, conclude, endJob, hold, queue, set, standingOf, write } from './moves.ts';
+import { holdOn } from './eligibility.ts';
+import type { Transition } from './events.ts';
+import { feedbackFor } from './feedback.ts';
+import { finish, held, write } from './phases.ts';
+import { openGate, openPullOf, rejectionOf } from './selectors.ts';
+import {
+  AgentTask,
+  Change,
+  Head,
+  type IssueStage,
+  type OpenPullTask,
+  OwnPull,
+  type Phase,
+  type Task,
+} from './state.ts';
 import { gateTable, pullTitle } from './wording.ts';
+import type { PullState } from './writes.ts';
 
-export const firstStage = (settings: Settings): AgentStage => (settings.workflow === 'single' ? 'work' : 'investigate');
+export const firstStage = (settings: Settings): IssueStage => (settings.workflow === 'single' ? 'work' : 'investigate');
 
-/** The stage for an issue whose pull request is open. `merge` also stands for watching a finished one. */
-export function stageWithPull(flow: Flow, settings: Settings): Stage {
-  if (flow.feedback.length > 0) return 'fix';
-  return (settings.workflow === 'gated' && openGate(flow)) || 'merge';
+export const newTask = (stage: IssueStage, guidance: string | null = null): AgentTask =>
+  AgentTask.parse({ stage, guidance });
+
+/** Takes up `task`, or whatever the open pull request needs now, unless the issue is not to be worked on. */
+export function resume(transition: Transition, task: Task, reason?: Reason): Phase {
+  const hold = holdOn(transition);
+  if (hold) return held(task, hold);
+  const pull = openPullOf(transition.state.change);
+  if (!pull) return task?.kind === 'open-pull' ? openPull(transition, task) : queued(transition, task, reason);
+
+  const current = task?.kind === 'agent' ? task : null;
+  // Only a reading of the pull request can tell that a fix is no longer needed.
+  const stage = current?.stage === 'fix' ? 'fix' : stageWithPull(transition);
+  if (!stage) return handOver(transition, pull);
+  if (stage === current?.stage) return queued(transition, current, reason);
+  const next = newTask(stage, current?.guidance);
+  return queued(transition, stage === 'fix' ? { ...next, ...feedbackFor(transition, next, null) } : next);
 }
 
-export function enter(step: Step, stage: Stage): void {
-  const { flow } = step;
-  if (stage !== flow.stage) set(step, { stage, tried: [], goal: null, held: null, dropsGoal: flow.job !== null });
-  flow.settled = false;
-  if (flow.watch) flow.watch.merging = false;
-  proceed(step);
+/** The agent's stage that an open pull request needs, as far as the ledger knows. */
+export function stageWithPull({ state, settings }: Transition): IssueStage | undefined {
+  if (state.guidance !== null || rejectionOf(state.change)) return 'fix';
+  return settings.workflow === 'gated' ? openGate(state.change) : undefined;
 }
 
-export function advance(step: Step): void {
-  enter(step, stageWithPull(step.flow, step.settings));
+function queued({ state }: Transition, task: AgentTask | null, reason?: Reason): Phase {
+  const begun = task && (state.counters.jobs > 0 || state.change.pull);
+  return {
+    name: 'queued',
+    task,
+    reason: reason ?? (begun ? { code: 'awaits-slot', stage: task.stage } : { code: 'queued' }),
+  };
 }
 
-/** Takes up the current stage, as after a wait or a retry. */
-export function proceed(step: Step): void {
-  const { flow, facts, settings } = step;
-  const { state, reason } = standingOf(step);
-  if (state !== 'queued') return hold(step, state, reason);
-  if (flow.opening !== null && flow.branch) {
-    const title = pullTitle(flow.title, facts.number);
-    const draft = settings.workflow === 'gated';
-    write(step, { kind: 'open-pull', branch: flow.branch, title, body: flow.opening, draft });
-    return become(step, 'dispatched', 'Opening its pull request.');
-  }
-  if (flow.stage === 'merge' && flow.pull) return handOver(step, flow.pull);
-  queue(step);
+function openPull(transition: Transition, task: OpenPullTask): Phase {
+  const { state, issue, settings } = transition;
+  const [branch, title] = [state.change.branch ?? '', pullTitle(state.title, issue.key)];
+  write(transition, { kind: 'open-pull', branch, title, body: task.description, draft: settings.workflow === 'gated' });
+  return { name: 'opening', task };
 }
 
-/** The agents' part is over: the pull request goes to CI and to people. */
-function handOver(step: Step, pull: NonNullable<Flow['pull']>): void {
-  const { flow, settings, now } = step;
-  endJob(step);
-  flow.counters.outages = 0;
-  if (pull.draft) write(step, { kind: 'mark-ready', pull: pull.number });
+/** The agents' part is over: the pull request goes to CI and to people. They are told once for each head. */
+function handOver(transition: Transition, pull: OwnPull): Phase {
+  const { state, settings, now } = transition;
+  const { head } = state.change;
+  const isNews = !head?.announced;
+  if (head) head.announced = true;
+  if (pull.draft) write(transition, { kind: 'mark-ready', pull: pull.number });
   pull.draft = false;
-  if (settings.reviewers.length > 0)
-    write(step, { kind: 'request-reviewers', pull: pull.number, logins: settings.reviewers });
-  write(step, { kind: 'notify', event: 'ready', text: `has a pull request ready: ${pull.url}` });
+  if (isNews && settings.reviewers.length > 0)
+    write(transition, { kind: 'request-reviewers', pull: pull.number, logins: settings.reviewers });
+  if (isNews) write(transition, { kind: 'notify', event: 'ready', text: `has a pull request ready: ${pull.url}` });
 
-  if (settings.merge === 'auto') become(step, 'waiting', `Waiting for checks on pull request #${pull.number}.`);
-  else finish(step, `Pull request #${pull.number} is ready for review.`);
-  flow.watch = Watch.parse({ since: now, replaced: flow.watch?.replaced });
-  set(step, { pollAt: now, patient: true });
-}
-
-export function finish(step: Step, reason: string): void {
-  const { lastWord } = step.flow;
-  conclude(step, 'done', outcomeOf('done', lastWord?.summary || reason, lastWord?.retrospective), reason, null);
-  step.effects.push({ kind: 'tally', as: 'done' });
+  const lookNow = { pollAt: now, keepsDrainAlive: true };
+  if (settings.merge === 'auto') {
+    const reason = { code: 'merge-waits', pull: pull.number, on: 'checks' } as const;
+    return { name: 'merge-gate', reason, watch: { since: now, green: null, refusals: 0 }, ...lookNow };
+  }
+  const reason = { code: 'ready', pull: pull.number } as const;
+  // It is announced and not yet counted if it was waiting at the merge gate when `merge` was switched off.
+  if (isNews || !state.counted) finish(transition, reason);
+  return { name: 'ready', reason, since: now, ...lookNow };
 }
 
 /** A new head has no approvals, since each is tied to its commit. */
-export function moveHead(step: Step, head: string, by: 'sluice' | 'person'): void {
-  const { flow, now } = step;
-  if (head === flow.head) return;
-  flow.watch = Watch.parse({ since: now, replaced: by === 'sluice' ? flow.head : null });
-  flow.head = head;
+export function moveHead({ state: { change }, now }: Transition, sha: string, by: 'sluice' | 'person'): Head {
+  if (change.head?.sha !== sha)
+    change.head = Head.parse({ sha, since: now, replaced: by === 'sluice' ? change.head?.sha : null });
+  return change.head;
+}
+
+export function recordPull(transition: Transition, pull: PullState, expectsChecks = false): void {
+  const { change } = transition.state;
+  change.pull = OwnPull.parse({ ...pull, expectsChecks });
+  change.branch = pull.branch;
+  if (!change.head) moveHead(transition, pull.head, 'person');
+  showGates(transition);
+}
+
+export function startOver({ state }: Transition, reopened = false): void {
+  state.change = Change.parse({ generation: state.change.generation + (state.change.head ? 1 : 0), reopened });
 }
 
 /** Shows on the pull request where its gates stand. */
-export function showGates(step: Step): void {
-  const { flow, settings } = step;
-  if (settings.workflow !== 'gated' || !flow.pull || !flow.head) return;
-  const gate = openGate(flow);
-  const rejected = flow.gates.some((each) => each.sha === flow.head && each.verdict === 'reject');
+export function showGates(transition: Transition): void {
+  const { change, totalUsd } = transition.state;
+  if (transition.settings.workflow !== 'gated' || !change.pull || !change.head) return;
+  const gate = openGate(change);
   const [state, description] = !gate
     ? (['success', 'Review, security review and QA approved this commit'] as const)
-    : rejected
+    : rejectionOf(change)
       ? (['failure', `Rejected at ${gate}`] as const)
       : (['pending', `Waiting for ${gate}`] as const);
-  write(step, { kind: 'gate-status', sha: flow.head, state, description });
-  write(step, { kind: 'gate-table', pull: flow.pull.number, table: gateTable(flow) });
+  write(transition, { kind: 'gate-status', sha: change.head.sha, state, description });
+  write(transition, { kind: 'gate-table', pull: change.pull.number, table: gateTable(change, totalUsd) });
 }

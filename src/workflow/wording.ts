@@ -1,30 +1,34 @@
-// Everything that Sluice says on the forge.
+// Everything that Sluice says on the tracker and the forge, apart from reasons.
 import type { Finding } from '../protocol/answers.ts';
-import { dollars } from '../protocol/display.ts';
+import { dollars, shortSha, timestamp } from '../protocol/display.ts';
+import { shortKey } from '../protocol/keys.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import { RESERVATION_MARKER } from '../protocol/reservation.ts';
 import type { Answered } from '../protocol/result.ts';
 import { clip, oneLine } from '../protocol/text.ts';
 import { Gate } from '../protocol/vocabulary.ts';
-import type { Flow } from './flow.ts';
-import { inert } from './inert.ts';
+import { sanitize } from './sanitize.ts';
+import type { Change } from './state.ts';
 
 /** Well under GitHub's 65,536 characters. */
 const COMMENT_LIMIT = 40_000;
 
 const paragraphs = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join('\n\n');
-const line = (text: string): string => inert(oneLine(text));
+const line = (text: string): string => sanitize(oneLine(text));
 
-export const short = (sha: string): string => sha.slice(0, 10);
-export const timestamp = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
+const short = (sha: string): string => shortSha(sha, 10);
+/** `12` for `acme/api#12`. */
+const bareKey = (key: string): string => shortKey(key).replace('#', '');
 
-export function branchName(number: number, title: string, generation: number): string {
+export function branchName(key: string, title: string, generation: number): string {
   const words = title.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   const slug = (words.match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 40).replace(/-$/, '');
-  return `${branchPrefix(number)}${slug || 'change'}${generation > 0 ? `-${generation + 1}` : ''}`;
+  return `${branchPrefix(key)}${slug || 'change'}${generation > 0 ? `-${generation + 1}` : ''}`;
 }
 
-export const branchPrefix = (number: number): string => `fix/issue-${number}-`;
+export const branchPrefix = (key: string): string => `fix/issue-${bareKey(key)}-`;
+
+export const closes = (key: string): string => `Closes ${shortKey(key)}`;
 
 export function reservation(about: { stage: string; harness: string; runner: string; at: number }): string {
   const where = ` with ${about.harness} on runner \`${about.runner}\``;
@@ -34,25 +38,29 @@ export function reservation(about: { stage: string; harness: string; runner: str
 /** It carries no release marker, which would also end a reservation that someone else made first. */
 export const RELEASED = 'Sluice is not working on this at present.';
 
-export function outcomeComment(outcome: Outcome, flow: Flow, advice: string | null): string {
+export function outcomeComment(outcome: Outcome, { pull, head, branch }: Change, advice: string | null): string {
   return paragraphs(
     `WARD-OUTCOME: ${outcome.status} - ${line(outcome.summary) || 'no summary given'}`,
-    inert(outcome.retrospective),
-    flow.pull ? `Pull request: #${flow.pull.number}` : flow.head && `The commits so far are on \`${flow.branch}\`.`,
+    sanitize(outcome.retrospective),
+    pull ? `Pull request: #${pull.number}` : head && `The commits so far are on \`${branch}\`.`,
     advice,
   );
 }
 
 export const question = (reason: string, label: string): string =>
-  paragraphs('Sluice needs an answer before it can work on this.', inert(reason), `Reply, then remove \`${label}\`.`);
+  paragraphs(
+    'Sluice needs an answer before it can work on this.',
+    sanitize(reason),
+    `Reply, then remove \`${label}\`.`,
+  );
 
 /** Forgejo takes a leading `WIP` for a draft. */
-export const pullTitle = (title: string, number: number): string =>
-  clip(line(title).replace(/^(?:(?:\[wip\]|wip:)\s*)+/i, ''), 200) || `Issue ${number}`;
+export const pullTitle = (title: string, key: string): string =>
+  clip(line(title).replace(/^(?:(?:\[wip\]|wip:)\s*)+/i, ''), 200) || `Issue ${bareKey(key)}`;
 
-export function pullBody(number: number, { outcome, verify, pullTemplate }: Answered): string {
+export function pullBody(key: string, { outcome, verify, pullTemplate }: Answered): string {
   return paragraphs(
-    `Closes #${number}`,
+    closes(key),
     outcome && line(outcome.summary),
     verify === 'passed'
       ? "The repository's `verify` command passed on this change."
@@ -72,25 +80,22 @@ export function listFindings(findings: Finding[]): string {
 export const minorFindings = (findings: Finding[], sha: string): string =>
   paragraphs(
     `The security review of ${short(sha)} found nothing high or critical. It noted:`,
-    inert(listFindings(findings)),
+    sanitize(listFindings(findings)),
   );
 
 const TABLE_START = '<!-- sluice-gates -->';
 const TABLE_END = '<!-- /sluice-gates -->';
 
-export function gateTable(flow: Flow): string {
+export function gateTable({ verdicts, head }: Change, totalUsd: number): string {
   const rows = Gate.options.map((gate) => {
-    const last = flow.gates.findLast((each) => each.gate === gate);
+    const last = verdicts.find((each) => each.gate === gate);
     if (!last) return [gate, 'pending', '', '', ''];
-    const verdict = last.sha === flow.head ? last.verdict : `pending (was: ${last.verdict})`;
+    const verdict = last.sha === head?.sha ? last.verdict : `pending (was: ${last.verdict})`;
     const note = line(last.note).replace(/[\\|]/g, '\\$&');
     return [gate, verdict, short(last.sha), note, dollars(last.costUsd)];
   });
   const table = [['Gate', 'Verdict', 'Commit', 'Evidence', 'Cost'], Array<string>(5).fill('---'), ...rows];
-  return paragraphs(
-    table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'),
-    `All stages: ${dollars(flow.totalUsd)}`,
-  );
+  return paragraphs(table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'), `All stages: ${dollars(totalUsd)}`);
 }
 
 /** Replaces Sluice's table and leaves the rest of the description, which people may have edited. */

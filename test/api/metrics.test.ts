@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { gauge } from '../../src/api/metrics.ts';
-import { newHand } from '../dashboard/hand.ts';
+import { newManualRunner } from '../dashboard/manual-runner.ts';
 import { startSite } from '../dashboard/site.ts';
 
 test('/metrics gives the admin the totals, and no series twice', async () => {
@@ -9,9 +9,9 @@ test('/metrics gives the admin the totals, and no series twice', async () => {
   const repo = await site.github.createRepo();
   repo.seedIssues(4, (index) => ({ labels: [index < 3 ? 'headless' : 'consult'] }));
   await site.configure({ core: { repos: [repo] } });
-  const hand = await newHand(site, 'box', [repo]);
-  await (await hand.take()).end('failed', 'No luck', 1.25);
-  await hand.take();
+  const manual = await newManualRunner(site, 'box', [repo]);
+  await (await manual.take()).end('failed', 'No luck', 1.25);
+  await manual.take();
 
   const scrape = (token: string) => fetch(`${site.url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
   expect((await scrape('wrong')).status).toBe(401);

@@ -1,12 +1,12 @@
 import { exports } from 'cloudflare:workers';
 import { describe, expect, test } from 'vitest';
 import { DAY } from '../../src/protocol/duration.ts';
-import { BODY_LIMIT, DOORBELL_PATH, endpoints } from '../../src/protocol/endpoints.ts';
-import { headersFor } from '../../runner/client.ts';
+import { BODY_LIMIT, NOTIFIER_PATH, endpoints } from '../../src/protocol/endpoints.ts';
+import { headersFor } from '../../runner/system/client.ts';
 import { ADMIN_TOKEN } from '../simulation/platform.ts';
 import { newRig } from '../simulation/rig.ts';
 
-const ROUTES = [...Object.values(endpoints), { method: 'get', path: DOORBELL_PATH, role: 'runner' }].map(
+const ROUTES = [...Object.values(endpoints), { method: 'get', path: NOTIFIER_PATH, role: 'runner' }].map(
   ({ method, path, role }) => ({
     method: method.toUpperCase(),
     path: path.replace('{name}', 'core').replace('{job}', '1'),
@@ -102,7 +102,7 @@ test("a job's log is capped, keeps its end, and is pruned after two weeks", asyn
   const text = 'x'.repeat(32 * 1024);
   for (let n = 0; n < 40; n++)
     await runner.client('heartbeat', {
-      runner: runner.advert,
+      runner: runner.info,
       jobs: [{ job, token, log: { offset: n * text.length, text } }],
     });
   await runner.client('report', {

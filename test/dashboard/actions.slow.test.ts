@@ -19,7 +19,7 @@ async function press(page: Page, name: string) {
 }
 
 test.for([false, true])('retry passes on its guidance, with fresh %s, and needs no script', async (fresh) => {
-  const { site, hand, job } = await startSolo();
+  const { site, manual, job } = await startSolo();
   const goal = { harness: 'claude', session: 'thread', workspace: 'first' };
   await job.end('blocked', 'Which database?', 1, { goal });
   const page = await visit(browser, site, '/', NO_SCRIPT);
@@ -28,7 +28,7 @@ test.for([false, true])('retry passes on its guidance, with fresh %s, and needs 
   await page.getByLabel('Start fresh').setChecked(fresh);
   expect(await press(page, 'Retry')).toBe(`${job.name} will be tried again.`);
 
-  const { brief, spec } = await hand.take();
+  const { brief, spec } = await manual.take();
   expect(brief.guidance).toBe('Use Postgres.\nKeep the old table.');
   expect(spec.resume).toEqual(fresh ? null : goal);
   await page.reload();
@@ -36,7 +36,7 @@ test.for([false, true])('retry passes on its guidance, with fresh %s, and needs 
 });
 
 test("approve lets a stranger's issue run, by keyboard alone", async () => {
-  const { site, repo, hand } = await startSolo({ settings: { select: 'all' } });
+  const { site, repo, manual } = await startSolo({ settings: { select: 'all' } });
   const name = `${repo.fullName}#${await repo.openIssue({ title: 'A wish', as: site.github.stranger })}`;
   await site.admin('kick', { name: 'core' });
   await site.settle();
@@ -46,11 +46,11 @@ test("approve lets a stranger's issue run, by keyboard alone", async () => {
   // The row's button, then in its dialog the link to the issue, Back and Approve.
   for (const key of ['Tab', 'Enter', 'Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   expect(await page.getByRole('status').innerText()).toBe(`${name} is approved.`);
-  expect((await hand.take()).name).toBe(name);
+  expect((await manual.take()).name).toBe(name);
 });
 
 test('cancel ends a running job, and says so when it comes too late', async () => {
-  const { site, hand, job, story } = await startSolo();
+  const { site, manual, job, story } = await startSolo();
   const pages = [await visit(browser, site, story, NO_SCRIPT), await visit(browser, site, story, NO_SCRIPT)];
   const notices = [];
   for (const page of pages) {
@@ -59,7 +59,7 @@ test('cancel ends a running job, and says so when it comes too late', async () =
     expect(page.url()).toBe(site.url + story);
   }
   expect(notices).toEqual([`${job.name} is cancelled.`, `Nothing changed: ${job.name} has nothing to cancel now.`]);
-  expect((await hand.beat()).cancelled).toHaveLength(1);
+  expect((await manual.beat()).cancelled).toHaveLength(1);
 });
 
 test('kick, stop and resume act on the scope', async () => {

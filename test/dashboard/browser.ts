@@ -1,13 +1,13 @@
 import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
-import which from 'which';
+import { need } from '../support/needs.ts';
 import type { Site } from './site.ts';
 
 export const WIDE = { width: 1280, height: 900 };
 export const PHONE = { width: 360, height: 740 };
 
 export const launch = () =>
-  chromium.launch({ executablePath: which.sync('chromium'), args: ['--disable-gpu', '--disable-quic'] });
+  chromium.launch({ executablePath: need('chromium'), args: ['--disable-gpu', '--disable-quic'] });
 
 export async function logIn(page: Page, site: Site, path = '/') {
   await page.goto(site.url + path);

@@ -1,8 +1,8 @@
 // The Worker with two instruments: a clock that a test can set, and a count of each request's D1 round trips.
-import { REAL_WORLD } from '../../src/drain/env.ts';
+import { REAL_WORLD } from '../../src/runtime/env.ts';
 import { createWorker } from '../../src/worker.ts';
 
-export { Doorbell } from '../../src/api/doorbell.ts';
+export { RunnerNotifier } from '../../src/runtime/runner-notifier.ts';
 
 let shift = 0;
 const worker = createWorker({ ...REAL_WORLD, now: () => Date.now() + shift });

@@ -1,6 +1,6 @@
 // Sample data: two weeks of work on a backlog, up to a morning on which agents are running and some issues need a person.
 import { DAY, MINUTE } from '../../src/protocol/duration.ts';
-import { newHand } from './hand.ts';
+import { newManualRunner } from './manual-runner.ts';
 import { startSite, until } from './site.ts';
 
 const FINISHED_BY_DAY = [2, 4, 3, 5, 1, 0, 4, 6, 3, 5, 2, 4, 3];
@@ -60,8 +60,8 @@ export async function startSample(days = FINISHED_BY_DAY.length) {
     backend: { repos: [api], max_parallel: 4, daily_budget_usd: 60 },
     frontend: { repos: [web], workflow: 'gated', select: 'all', harness: 'codex', daily_budget_usd: 40 },
   });
-  const builder = await newHand(site, 'build-1', [api], { harnesses: ['claude'], sandbox: 'container' });
-  const laptop = await newHand(site, 'laptop', [web], { harnesses: ['codex'], slots: 2, tags: ['macos'] });
+  const builder = await newManualRunner(site, 'build-1', [api], { harnesses: ['claude'], sandbox: 'container' });
+  const laptop = await newManualRunner(site, 'laptop', [web], { harnesses: ['codex'], slots: 2, tags: ['macos'] });
 
   async function work(costUsd: number, merges = true) {
     const job = await builder.take();
@@ -101,14 +101,14 @@ export async function startSample(days = FINISHED_BY_DAY.length) {
   }
 
   const running = [];
-  for (const [hand, minutes, costUsd] of [
+  for (const [manual, minutes, costUsd] of [
     [builder, 23, 2.31],
     [laptop, 12, 0.94],
     [builder, 4, 0.38],
   ] as const) {
     await site.setClock((clock = Math.max(clock, -(minutes + 0.3) * MINUTE)));
     await Promise.all([builder.beat(), laptop.beat()]);
-    running.push({ ...(await hand.take()), costUsd });
+    running.push({ ...(await manual.take()), costUsd });
   }
   await site.setClock(0);
   for (const job of running) await job.say(OUTPUT, job.costUsd);

@@ -4,10 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
-import { MIGRATIONS } from '../../runner/assets.ts';
-import { connect } from '../../runner/client.ts';
-import { startEmbedded } from '../../runner/embedded/start.ts';
+import { startEmbedded } from '../../runner/cli/embedded/start.ts';
+import { MIGRATIONS } from '../../runner/system/assets.ts';
 import { TEXT_SUFFIXES } from '../../scripts/bundles.js';
+import { connect } from '../../runner/system/client.ts';
 import { startGitHub } from '../support/github/index.ts';
 
 export async function until<Found>(what: string, look: () => Promise<Found>): Promise<NonNullable<Found>> {

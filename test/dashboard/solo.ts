@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { newHand } from './hand.ts';
+import { newManualRunner } from './manual-runner.ts';
 import { startSite } from './site.ts';
 
 /** One scope, `core`, whose only issue is being worked on, for the length of one test. */
@@ -9,7 +9,7 @@ export async function startSolo({ title = 'The first issue', settings = {} } = {
   const repo = await site.github.createRepo();
   await repo.openIssue({ title, labels: ['headless'] });
   await site.configure({ core: { repos: [repo], ...settings } });
-  const hand = await newHand(site, 'box', [repo]);
-  const job = await hand.take();
-  return { site, repo, hand, job, story: `/issues/${(await site.issue(job.name)).id}` };
+  const manual = await newManualRunner(site, 'box', [repo]);
+  const job = await manual.take();
+  return { site, repo, manual, job, story: `/issues/${(await site.issue(job.name)).id}` };
 }

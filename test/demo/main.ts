@@ -1,8 +1,8 @@
 // `npm run demo`: the real command, Worker, runner and sandbox, with stand-ins for GitHub and for the agent.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { SLUICE_BIN } from '../../runner/assets.ts';
-import { EXIT } from '../../runner/failure.ts';
+import { SLUICE_BIN } from '../../runner/system/assets.ts';
+import { EXIT } from '../../runner/system/failure.ts';
 import { startAgents } from '../support/agents.ts';
 import { startGitHub } from '../support/github/index.ts';
 import { newUser } from '../support/user.ts';

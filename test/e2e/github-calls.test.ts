@@ -1,7 +1,7 @@
 // What Sluice costs of GitHub's quota. docs/performance.md quotes these counts.
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { connect } from '../../runner/client.ts';
+import { connect } from '../../runner/system/client.ts';
 import { startGitHub } from '../support/github/index.ts';
 import { startFleet } from './fleet.ts';
 import { scene } from './scene.ts';

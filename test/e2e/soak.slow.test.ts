@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { readJson } from '../../runner/files.ts';
+import { readJson } from '../../runner/system/files.ts';
 import { filesOf, readJournal } from '../../runner/job/journal.ts';
-import { isAlive } from '../../runner/processes.ts';
+import { isAlive } from '../../runner/system/processes.ts';
 import { Lease } from '../../src/protocol/job.ts';
 import { seeded } from '../simulation/random.ts';
 import { fixes } from '../support/agents.ts';
@@ -12,7 +12,9 @@ import { startGitea } from '../support/gitea.ts';
 import { processesOf, residentMb, startFleet } from './fleet.ts';
 import { backlog, outcomesOn, scene } from './scene.ts';
 
-const [ISSUES, KILLS] = [200, 100];
+// `npm run test:long` sets the full size.
+const KILLS = Number(process.env.SOAK_KILLS ?? 16);
+const ISSUES = 2 * KILLS;
 
 /** The forge behind a wire that can be cut. */
 async function wireTo(origin: string) {
@@ -37,7 +39,7 @@ async function wireTo(origin: string) {
 }
 
 test(
-  'through a hundred kills and a forge outage, nothing is lost, doubled or left running',
+  `through ${KILLS} kills and a forge outage, nothing is lost, doubled or left running`,
   { timeout: 25 * 60_000 },
   async () => {
     const random = seeded(Number(process.env.SOAK_SEED ?? 1));

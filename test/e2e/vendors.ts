@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import type { Story } from '../../src/protocol/views.ts';
+import type { IssueHistory } from '../../src/protocol/views.ts';
 import type { TestForge, TestRepo } from '../support/forge.ts';
 import { type Script, startModel } from '../support/model.ts';
 import { PODMAN_ENV, testImage } from '../support/podman.ts';
@@ -23,7 +23,8 @@ export async function vendorScene(forge: TestForge, script: Script) {
     model,
     drainArgs,
     drain: (repo: TestRepo, ...more: string[]) => user.sluice(drainArgs(repo, ...more)),
-    story: async (number: number): Promise<Story> => (await user.sluice(['show', String(number), '--json'])).json,
+    story: async (number: number): Promise<IssueHistory> =>
+      (await user.sluice(['show', String(number), '--json'])).json,
   };
 }
 

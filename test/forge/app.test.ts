@@ -1,10 +1,10 @@
+import { openHost, } from './host.ts';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createEmulator } from 'emulate';
 import { execa } from 'execa';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 import { HOUR } from '../../src/protocol/duration.ts';
 import { freePort } from '../support/gitea-server.ts';
 import { startGitHub, type TestGitHub } from '../support/github/index.ts';
@@ -18,7 +18,7 @@ beforeAll(async () => {
 });
 afterAll(() => github.stop());
 
-const forge = (credential = app) => openForge({ kind: 'github', origin: github.origin, credential, fetch });
+const forge = (credential = app) => openHost({ kind: 'github', origin: github.origin, credential, fetch });
 const minted = () => github.requests.filter(({ path }) => path.endsWith('/access_tokens')).length;
 
 test('posts as its bot, and trusts only the account that owns it', async () => {
@@ -33,11 +33,11 @@ test('posts as its bot, and trusts only the account that owns it', async () => {
 test('keeps one token for an account, until it expires', async () => {
   const repo = await github.createRepo({ owner: 'cached', files: {} });
   const before = minted();
-  await forge().repo(repo).tickets(FIRST_PAGE);
-  await forge().repo(repo).tickets(FIRST_PAGE);
+  await forge().repo(repo).issues(FIRST_PAGE);
+  await forge().repo(repo).issues(FIRST_PAGE);
   expect(minted()).toBe(before + 1);
   ahead += HOUR;
-  await forge().repo(repo).tickets(FIRST_PAGE);
+  await forge().repo(repo).issues(FIRST_PAGE);
   expect(minted()).toBe(before + 2);
 });
 
@@ -98,7 +98,7 @@ test("works with another project's emulator of github.com", async () => {
     expect(origin).toBe('https://api.github.com');
     return fetch(local + pathname + search, init);
   };
-  const emulated = openForge({
+  const emulated = openHost({
     kind: 'github',
     origin: 'https://github.com',
     credential: { ...app, appId: '7' },
@@ -110,7 +110,7 @@ test("works with another project's emulator of github.com", async () => {
   expect(await api.createLabels([{ name: 'headless', color: '0e8a16', description: 'Unattended' }])).toEqual([
     'headless',
   ]);
-  expect(await api.tickets(FIRST_PAGE)).toMatchObject({ tickets: [], next: null });
+  expect(await api.issues(FIRST_PAGE)).toMatchObject({ issues: [], pulls: [], next: null });
 
   const headers = { authorization: `Bearer ${(await api.gitToken())!.token}` };
   const reach = async (name: string) => (await fetch(`${local}/repos/acme/${name}`, { headers })).ok;

@@ -1,5 +1,5 @@
+import { openHost, } from './host.ts';
 import { expect, test } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 
 const RSA = {
   name: 'RSASSA-PKCS1-v1_5',
@@ -25,7 +25,7 @@ test.each(['\n', '\r\n', '\\n'])(
       jwt = new Request(input, init).headers.get('authorization')!.replace('Bearer ', '');
       return Response.json({ slug: 'sluice', owner: { login: 'acme' } });
     };
-    await openForge({
+    await openHost({
       kind: 'github',
       origin: 'https://github.com',
       credential: { appId: '7', privateKey: pem },

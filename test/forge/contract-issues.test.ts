@@ -1,13 +1,14 @@
+import { type HostApi } from './host.ts';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import type { Forge, RepoApi } from '../../src/forge/forge.ts';
-import { readWebhook } from '../../src/forge/webhook.ts';
+import type { Forge } from '../../src/forge/forge.ts';
+import { readWebhook } from '../../src/host/webhook.ts';
 import type { TestForge, TestRepo } from '../support/forge.ts';
 import { FORGES, useForge } from './contract.ts';
 import { FIRST_PAGE, serve, upTo, walk } from './support.ts';
 
 describe.each(FORGES)('$name', ({ start, overAPage }) => {
-  let site: TestForge, open: (token: string) => Forge, forge: Forge, repo: TestRepo, api: RepoApi;
+  let site: TestForge, open: (token: string) => Forge, forge: Forge, repo: TestRepo, api: HostApi;
   useForge(start, (parts) => ({ site, open, forge, repo, api } = parts));
 
   async function emptyRepo() {
@@ -34,9 +35,9 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
       expect(await api.gitToken()).toBeNull();
     });
 
-    test('an empty repository has no tickets', async () => {
-      const page = await (await emptyRepo()).api.tickets(FIRST_PAGE);
-      expect(page).toMatchObject({ tickets: [], next: null });
+    test('an empty repository has no issues', async () => {
+      const page = await (await emptyRepo()).api.issues(FIRST_PAGE);
+      expect(page).toMatchObject({ issues: [], pulls: [], next: null });
       expect(page.at % 1000).toBe(0);
     });
 
@@ -46,7 +47,7 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
       const before = repo.name;
       await repo.rename('renamed');
       expect(await forge.repository(repo.owner, before)).toMatchObject({ id: repo.id, name: 'renamed' });
-      for (const call of [() => api.comment(number, 'Lost?'), () => api.ticket(number), () => api.tickets(FIRST_PAGE)])
+      for (const call of [() => api.comment(number, 'Lost?'), () => api.issue(number), () => api.issues(FIRST_PAGE)])
         await expect(call()).rejects.toMatchObject({ fault: 'moved' });
       expect(await repo.comments(number)).toEqual([]);
 
@@ -55,7 +56,7 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
       await expect(forge.repo(repo).comment(number, 'Late')).rejects.toMatchObject({ fault: 'forbidden' });
 
       await repo.delete();
-      await expect(forge.repo(repo).ticket(number)).rejects.toMatchObject({ fault: 'not-found' });
+      await expect(forge.repo(repo).issue(number)).rejects.toMatchObject({ fault: 'not-found' });
     });
 
     test('a wrong token is unauthorized, and stays out of the message', async () => {
@@ -76,8 +77,7 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
     test('reads an issue without a body, until it is deleted', async () => {
       const number = await repo.openIssue({ title: 'Ünïcode "title"', labels: ['P1'] });
       await repo.assign(number, [site.writer]);
-      expect(await api.ticket(number)).toMatchObject({
-        isPull: false,
+      expect(await api.issue(number)).toMatchObject({
         open: true,
         title: 'Ünïcode "title"',
         body: '',
@@ -89,13 +89,13 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
         comments: 0,
       });
       await repo.deleteIssue(number);
-      expect(await api.ticket(number)).toBeNull();
+      expect(await api.issue(number)).toBeNull();
     });
 
     test('lists closed issues only among changes, from that very second', async () => {
       const number = await repo.openIssue({ title: 'Closed' });
       await api.closeIssue(number);
-      const { updatedAt } = (await api.ticket(number))!;
+      const { updatedAt } = (await api.issue(number))!;
       expect((await walk(api, null)).has(number)).toBe(false);
       expect((await walk(api, updatedAt)).get(number)).toMatchObject({ open: false });
       expect((await walk(api, updatedAt + 60_000)).size).toBe(0);
@@ -151,15 +151,32 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
         await repo.openIssue({ title: 'Near' }),
         await other.openIssue({ title: 'Far' }),
       ];
-      expect(await api.openBlockers(number)).toEqual([]);
+      expect(await api.openDependencies(number)).toEqual([]);
       await repo.addDependency(number, near);
       await repo.addDependency(number, far, other);
       await repo.close(near);
-      expect(await api.ticket(number)).toMatchObject({ mayBeBlocked: true });
-      expect(await api.openBlockers(number)).toEqual([{ repo: other.fullName, number: far }]);
+      expect(await api.issue(number)).toMatchObject({ mayBeBlocked: true });
+      expect(await api.openDependencies(number)).toEqual([{ key: `${other.fullName}#${far}`, number: null }]);
     });
 
-    test('misses no ticket when others close or change between pages', async () => {
+    test('tells who last reopened an issue', async () => {
+      const number = await repo.openIssue({ title: 'Still broken' });
+      expect((await api.history(number)).reopened).toBeNull();
+      await repo.close(number);
+      await repo.reopen(number, { as: site.writer });
+      const { updatedAt } = (await api.issue(number))!;
+      expect((await api.history(number)).reopened).toEqual({ by: site.writer, at: expect.closeTo(updatedAt, -4) });
+    });
+
+    test('a pull request is no issue, although a text can name it as one', async () => {
+      await repo.commit('blocker', { file: 'text' });
+      const number = await repo.openPull({ branch: 'blocker', title: 'A blocker' });
+      expect(await api.issue(number)).toBeNull();
+      expect(await api.openReference(number)).toEqual({ key: `${repo.fullName}#${number}`, number: null });
+      expect((await api.issues(FIRST_PAGE)).pulls).toMatchObject([{ number, open: true, title: 'A blocker' }]);
+    });
+
+    test('misses no issue when others close or change between pages', async () => {
       const { repo, api } = await emptyRepo();
       if ('seedIssues' in repo) repo.seedIssues(overAPage);
       else for (const index of upTo(overAPage)) await repo.openIssue({ title: `Issue ${index}` });
@@ -184,8 +201,8 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
         .poll(() => deliveries)
         .toContainEqual({
           repo: { origin: site.origin, id: repo.id },
-          numbers: [],
-          gone: false,
+          issues: [],
+          pull: null,
           sha: null,
           repoChanged: false,
           ...delivery,
@@ -206,9 +223,10 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
     await repo.review(pull, { verdict: 'request-changes' });
     await repo.setStatus(sha, { context: 'build', state: 'success' });
     await repo.deleteIssue(deleted);
-    for (const number of [labelled, commented, pull]) await arrives({ numbers: [number] });
+    for (const number of [labelled, commented]) await arrives({ issues: [number] });
+    await arrives({ pull });
     await arrives({ sha });
-    await arrives({ numbers: [deleted], gone: true });
+    await arrives({ issues: [deleted] });
     expect(deliveries).not.toContain('bad-signature');
   });
 });

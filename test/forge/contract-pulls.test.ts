@@ -1,11 +1,11 @@
+import { type HostApi } from './host.ts';
 import { describe, expect, test } from 'vitest';
-import type { RepoApi } from '../../src/forge/forge.ts';
 import type { TestForge, TestRepo } from '../support/forge.ts';
 import { FORGES, useForge } from './contract.ts';
 import { upTo, walk } from './support.ts';
 
 describe.each(FORGES)('pull requests on $name', ({ start, overAPage }) => {
-  let site: TestForge, repo: TestRepo, api: RepoApi;
+  let site: TestForge, repo: TestRepo, api: HostApi;
   useForge(start, (parts) => ({ site, repo, api } = parts));
 
   async function propose(branch: string, { draft = false, base = 'trunk' } = {}) {

@@ -1,10 +1,11 @@
+import { type HostApi } from './host.ts';
 import { describe, expect, test } from 'vitest';
-import type { Forge, RepoApi } from '../../src/forge/forge.ts';
+import type { Forge } from '../../src/forge/forge.ts';
 import type { TestForge, TestRepo } from '../support/forge.ts';
 import { FORGES, useForge } from './contract.ts';
 
 describe.each(FORGES)('checking a repository on $name', ({ start }) => {
-  let site: TestForge, repo: TestRepo, api: RepoApi, open: (token: string) => Forge;
+  let site: TestForge, repo: TestRepo, api: HostApi, open: (token: string) => Forge;
   useForge(start, (parts) => ({ site, repo, api, open } = parts));
 
   test("a branch comes with its head and rules, whatever its name; one that doesn't exist is null", async () => {

@@ -1,6 +1,6 @@
 // The contract is what every forge must do, with a token that can write and no more.
+import { openHost, } from './host.ts';
 import { afterAll, beforeAll } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 import type { TestForge } from '../support/forge.ts';
 import { startGitea } from '../support/gitea.ts';
 import { startGitHub } from '../support/github/index.ts';
@@ -14,7 +14,7 @@ export const FORGES = [
 async function setUp(site: TestForge) {
   const checked = site.kind === 'forgejo' ? await fetchCheckedBySwagger(site.origin) : fetch;
   const open = (token: string) =>
-    openForge({ kind: site.kind, origin: site.origin, credential: { token }, fetch: checked });
+    openHost({ kind: site.kind, origin: site.origin, credential: { token }, fetch: checked });
   const forge = open(site.tokenOf(site.writer));
   const repo = await site.createRepo({ defaultBranch: 'trunk' });
   return { site, open, forge, repo, api: forge.repo(repo) };

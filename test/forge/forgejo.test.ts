@@ -1,5 +1,5 @@
+import { openHost, } from './host.ts';
 import { expect, onTestFinished, test } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 import { startGitea } from '../support/gitea.ts';
 import { fetchCheckedBySwagger } from './swagger.ts';
 
@@ -18,7 +18,7 @@ test('a member of a read-only team can be assigned, and is still no writer', asy
     await gitea.api('PUT', `/teams/${id}/members/${member}`);
   }
   async function writersSeenBy(token: string) {
-    const forge = openForge({ kind: 'forgejo', origin, credential: { token }, fetch });
+    const forge = openHost({ kind: 'forgejo', origin, credential: { token }, fetch });
     const api = forge.repo((await forge.repositories('guild', null)).repositories[0]!);
     const people = [owner, writer, stranger];
     const answers = await Promise.all(people.map((login) => api.canWrite(login)));

@@ -1,5 +1,5 @@
+import { openHost, } from './host.ts';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 import { startGitHub, type TestGitHub } from '../support/github/index.ts';
 import { FIRST_PAGE, upTo, walk } from './support.ts';
 
@@ -13,7 +13,7 @@ beforeAll(async () => {
 beforeEach(() => void Object.assign(github, { fault: null, requests: [] }));
 afterAll(() => github.stop());
 
-const forge = () => openForge({ kind: 'github', origin: github.origin, credential: { token: github.token }, fetch });
+const forge = () => openHost({ kind: 'github', origin: github.origin, credential: { token: github.token }, fetch });
 
 async function setUp(options = {}) {
   const repo = await github.createRepo({ files: {}, ...options });
@@ -25,20 +25,20 @@ describe('the issue list', () => {
     const { repo, api } = await setUp();
     repo.seedIssues(250);
     const query = { since: 0, page: null };
-    const { etag } = await api.tickets({ ...query, etag: null });
-    expect(await api.tickets({ ...query, etag })).toEqual({ tickets: [], next: null, etag, at: now });
+    const { etag } = await api.issues({ ...query, etag: null });
+    expect(await api.issues({ ...query, etag })).toEqual({ issues: [], pulls: [], next: null, etag, at: now });
     expect(github.requests.map(({ status }) => status)).toEqual([200, 304]);
     await repo.close(120);
-    expect((await api.tickets({ ...query, etag })).tickets[0]).toMatchObject({ number: 120, open: false });
+    expect((await api.issues({ ...query, etag })).issues[0]).toMatchObject({ number: 120, open: false });
   });
 
-  test('gives an ETag for all open tickets only when one page holds them', async () => {
+  test('gives an ETag for all open issues only when one page holds them', async () => {
     const { repo, api } = await setUp();
     repo.seedIssues(99);
-    const { etag } = await api.tickets(FIRST_PAGE);
-    expect(await api.tickets({ ...FIRST_PAGE, etag })).toMatchObject({ tickets: [], etag });
+    const { etag } = await api.issues(FIRST_PAGE);
+    expect(await api.issues({ ...FIRST_PAGE, etag })).toMatchObject({ issues: [], pulls: [], etag });
     await repo.openIssue({ title: 'The hundredth' });
-    expect(await api.tickets({ ...FIRST_PAGE, etag })).toMatchObject({ etag: null });
+    expect(await api.issues({ ...FIRST_PAGE, etag })).toMatchObject({ etag: null });
   });
 
   test.each([null, 0])('is read beyond the deepest page number, since %s', async (since) => {
@@ -50,7 +50,7 @@ describe('the issue list', () => {
     expect(github.requests).toHaveLength(since === null ? 13 : 14);
   });
 
-  test('is read across pages of tickets that share one second', async () => {
+  test('is read across pages of issues that share one second', async () => {
     const { repo, api } = await setUp();
     for (const index of upTo(250)) await repo.openIssue({ title: `Issue ${index}` });
     expect((await walk(api, null)).size).toBe(250);
@@ -62,7 +62,7 @@ test('a transferred issue is gone, and is not written to where it went', async (
   const [{ repo, api }, other] = [await setUp(), await setUp()];
   const number = await repo.openIssue({ title: 'Leaves' });
   const there = await repo.transferIssue(number, other.repo);
-  expect(await api.ticket(number)).toBeNull();
+  expect(await api.issue(number)).toBeNull();
   await expect(api.comment(number, 'Hello')).rejects.toMatchObject({ fault: 'not-found' });
   expect(await other.repo.comments(there)).toEqual([]);
 });
@@ -99,7 +99,7 @@ test('dates the text by its creation, then by the end of the second of its last 
 test('spends one call on each common step', async () => {
   const { repo, api } = await setUp();
   const number = await repo.openIssue({ title: 'Cheap' });
-  expect(await api.ticket(number)).toMatchObject({ mayBeBlocked: false });
+  expect(await api.issue(number)).toMatchObject({ mayBeBlocked: false });
   await api.addLabels(number, ['new', 'newer']);
   await api.canWrite(github.writer);
   await api.history(number);
@@ -157,7 +157,7 @@ describe('faults', () => {
   test('a spent quota ends at its reset, and a secondary limit after its wait', async () => {
     const { api } = await setUp();
     github.fault = () => ({ rateLimit: { kind: 'primary', seconds: 600 } });
-    await expect(api.ticket(1)).rejects.toMatchObject({ fault: 'rate-limited', retryAt: now + 600_000 });
+    await expect(api.issue(1)).rejects.toMatchObject({ fault: 'rate-limited', retryAt: now + 600_000 });
     github.fault = () => ({ rateLimit: { kind: 'secondary', seconds: 900 } });
     const before = Date.now();
     await expect(api.canWrite('writer')).rejects.toSatisfy(({ retryAt }) => retryAt >= before + 900_000);

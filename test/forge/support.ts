@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { onTestFinished } from 'vitest';
-import type { RepoApi, Ticket } from '../../src/forge/forge.ts';
+
+import type { TrackerIssue } from '../../src/backlog/issue.ts';
+import type { HostApi } from './host.ts';
 
 /** A loopback server that lasts for one test. Resolves to its origin. */
 export async function serve(listener: (request: IncomingMessage, response: ServerResponse) => unknown) {
@@ -12,14 +14,14 @@ export async function serve(listener: (request: IncomingMessage, response: Serve
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
-/** Every ticket of a query, as last seen. `between` runs after the first page. */
-export async function walk(api: RepoApi, since: number | null, between?: (first: Ticket[]) => Promise<unknown>) {
-  const seen = new Map<number, Ticket>();
+/** Every issue of a query, as last seen. `between` runs after the first page. */
+export async function walk(api: HostApi, since: number | null, between?: (first: TrackerIssue[]) => Promise<unknown>) {
+  const seen = new Map<number, TrackerIssue>();
   let page: string | null = null;
   do {
-    const { tickets, next } = await api.tickets({ since, page, etag: null });
-    for (const ticket of tickets) seen.set(ticket.number, ticket);
-    if (page === null) await between?.(tickets);
+    const { issues, next } = await api.issues({ since, page, etag: null });
+    for (const issue of issues) seen.set(issue.number, issue);
+    if (page === null) await between?.(issues);
     page = next;
   } while (page !== null);
   return seen;

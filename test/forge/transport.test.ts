@@ -1,5 +1,5 @@
+import { openHost, } from './host.ts';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openForge } from '../../src/forge/open.ts';
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { serve } from './support.ts';
 
@@ -7,7 +7,7 @@ const REPO = { id: 1, owner: 'acme', name: 'api' };
 
 describe.each(['github', 'forgejo'] as const)('%s', (kind) => {
   const open = (origin: string, { token = 'secret-token', through = fetch } = {}) =>
-    openForge({ kind, origin, credential: { token }, fetch: through });
+    openHost({ kind, origin, credential: { token }, fetch: through });
 
   test('no redirect or link takes the token to another origin', async () => {
     const elsewhere = vi.fn((_, response) => response.end('[]'));
@@ -20,7 +20,7 @@ describe.each(['github', 'forgejo'] as const)('%s', (kind) => {
     });
     const refused = { fault: 'rejected', message: expect.stringContaining(`redirects to ${other}`) };
     await expect(open(origin).repository('acme', 'api')).rejects.toMatchObject(refused);
-    await expect(open(origin).repo(REPO).ticket(1)).rejects.toMatchObject(refused);
+    await expect(open(origin).repo(REPO).issue(1)).rejects.toMatchObject(refused);
     expect(await open(origin).repo(REPO).comments(1)).toEqual([]);
     expect(elsewhere).not.toHaveBeenCalled();
   });
@@ -68,6 +68,6 @@ describe.each(['github', 'forgejo'] as const)('%s', (kind) => {
   test("the caller's own error passes through", async () => {
     const spent = new (class Spent extends Error {})();
     const forge = open(await serve(() => {}), { through: () => Promise.reject(spent) });
-    await expect(forge.repo(REPO).ticket(1)).rejects.toBe(spent);
+    await expect(forge.repo(REPO).issue(1)).rejects.toBe(spent);
   });
 });

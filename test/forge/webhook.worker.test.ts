@@ -1,20 +1,21 @@
 import { sign } from '@octokit/webhooks-methods';
 import { expect, test } from 'vitest';
-import { readWebhook } from '../../src/forge/webhook.ts';
+import { readWebhook } from '../../src/host/webhook.ts';
 
 const repository = { id: 5, html_url: 'https://example.com/git/acme/api' };
 const NOTHING = {
   repo: { origin: 'https://example.com/git', id: 5 },
-  numbers: [],
-  gone: false,
+  issues: [],
+  pull: null,
   sha: null,
   repoChanged: false,
 };
 
 test.each([
-  ['issues', { action: 'transferred', issue: { number: 3 } }, { numbers: [3], gone: true }],
-  ['issue_comment', { action: 'deleted', issue: { number: 3 } }, { numbers: [3] }],
-  ['issue_dependencies', { action: 'blocked_by_added', blocked_issue: { number: 4 } }, { numbers: [4] }],
+  ['issues', { action: 'transferred', issue: { number: 3 } }, { issues: [3] }],
+  ['issue_comment', { action: 'deleted', issue: { number: 3 } }, { issues: [3] }],
+  ['issue_comment', { action: 'created', issue: { number: 3, pull_request: {} } }, { pull: 3 }],
+  ['issue_dependencies', { action: 'blocked_by_added', blocked_issue: { number: 4 } }, { issues: [4] }],
   ['issue_dependencies', { action: 'blocking_added', blocked_issue: { number: 4 } }, {}],
   ['check_run', { check_run: { head_sha: 'abc' } }, { sha: 'abc' }],
   ['repository', { action: 'renamed' }, { repoChanged: true }],

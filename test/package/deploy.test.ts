@@ -1,7 +1,7 @@
 // With the package tests, because each deploy starts wrangler many times.
 import { expect, onTestFinished, test } from 'vitest';
-import { deployWorker } from '../../runner/deploy/deploy.ts';
-import { probeIn, scratch } from '../runner/embedded/probe.ts';
+import { deployWorker } from '../../runner/cli/deploy/deploy.ts';
+import { probeIn, scratch } from '../runner/cli/embedded/probe.ts';
 import { startAccount } from './cloudflare-account.ts';
 
 async function setUp({ loggedIn = true } = {}) {
@@ -40,7 +40,7 @@ test('a first deploy creates everything; a repeat creates nothing and keeps the 
     bindings: expect.arrayContaining([
       { type: 'd1', name: 'DB', database_id: 'ledger-id' },
       { type: 'queue', name: 'QUEUE', queue_name: 'backlog' },
-      { type: 'durable_object_namespace', name: 'DOORBELL', class_name: 'Doorbell' },
+      { type: 'durable_object_namespace', name: 'NOTIFIER', class_name: 'RunnerNotifier' },
     ]),
   });
 });

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { VERSION } from '../../runner/assets.ts';
+import { VERSION } from '../../runner/system/assets.ts';
 import { backlog, numbers } from '../e2e/scene.ts';
 import { startAgents } from '../support/agents.ts';
 import { startGitea } from '../support/gitea.ts';

@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
-import { PACKAGE_ROOT } from '../../runner/assets.ts';
+import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 
 /** npm keeps the machine's own settings, such as its registry, but not what `npm run` says about this checkout. */
 const env = Object.fromEntries(

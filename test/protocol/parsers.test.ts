@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { formatRepoAddress, parseIssueAddress, parseRepoAddress } from '../../src/protocol/address.ts';
-import { Duration, millis, spoken } from '../../src/protocol/duration.ts';
+import { Duration, millis, formatDuration } from '../../src/protocol/duration.ts';
 import { Outcome, parseOutcome } from '../../src/protocol/outcome.ts';
 
 const anyText = fc.oneof(
@@ -93,8 +93,8 @@ describe('durations', () => {
     expect(Duration.safeParse(text).error?.message).toContain('such as'),
   );
 
-  test('what is spoken reads back', async () => {
-    await fc.assert(fc.property(fc.nat(3599), (seconds) => millis(spoken(seconds * 1000)) === seconds * 1000));
+  test('what is formatted reads back', async () => {
+    await fc.assert(fc.property(fc.nat(3599), (seconds) => millis(formatDuration(seconds * 1000)) === seconds * 1000));
   });
 });
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../runner/assets.ts';
+import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 
 test('builds can overlap, skip what is current, follow an edit, and keep the last good bundle', async () => {
   const root = mkdtempSync(join(tmpdir(), 'sluice-build-'));
@@ -19,7 +19,7 @@ test('builds can overlap, skip what is current, follow an edit, and keep the las
   cpSync(join(PACKAGE_ROOT, 'scripts'), join(root, 'scripts'), { recursive: true });
   symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(root, 'node_modules'));
   write('package.json', '{ "type": "module" }');
-  for (const entry of ['src/index.ts', 'runner/job/main.ts', 'runner/embedded/main.ts']) write(entry, '');
+  for (const entry of ['src/index.ts', 'runner/job/main.ts', 'runner/cli/embedded/main.ts']) write(entry, '');
   write('runner/cli/main.ts', "await import('./lazy.ts');");
   write('runner/cli/lazy.ts', "import text from './prompt.md'; console.log(text);");
   write('runner/cli/prompt.md', 'first');

@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../runner/assets.ts';
+import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 
 /** In place of the real command: says how it was started, and exits with 40 plus the interrupts that it got. */
 const REPORTER = `

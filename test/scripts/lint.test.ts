@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../runner/assets.ts';
+import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 
 const IMPORTS = 'eslint(no-restricted-imports)';
 
@@ -12,16 +12,21 @@ const CASES = [
   ['src/protocol/a.ts', "import '../backlog/x.ts';", IMPORTS],
   ['src/backlog/a.ts', "import '../ledger/x.ts';", IMPORTS],
   ['src/workflow/deep/a.ts', "import '../../forge/x.ts';", IMPORTS],
-  ['src/ledger/a.ts', "import '../drain/x.ts';", IMPORTS],
+  ['src/ledger/a.ts', "import '../sync/x.ts';", IMPORTS],
+  ['src/outbox/a.ts', "import '../reconcile/x.ts';", IMPORTS],
+  ['src/scheduler/a.ts', "import 'drizzle-orm';", IMPORTS],
+  ['runner/harness/a.ts', "import '../cli/x.ts';", IMPORTS],
+  ['runner/job/a.ts', "import type { B } from './b.ts'; export type A = B[];", 'import(no-cycle)'],
+  ['runner/job/b.ts', "import type { A } from './a.ts'; export type B = { a: A };", 'import(no-cycle)'],
   ['src/forge/a.ts', "import '../ledger/x.ts';", IMPORTS],
-  ['src/drain/a.ts', "import '../api/x.ts';", IMPORTS],
+  ['src/sync/a.ts', "import '../api/x.ts';", IMPORTS],
   ['src/api/a.ts', "import 'node:fs';", IMPORTS],
-  ['src/drain/b.ts', "import '../../runner/x.ts';", IMPORTS],
+  ['src/sync/b.ts', "import '../../runner/x.ts';", IMPORTS],
   ['runner/cli/a.ts', "import '../../src/ledger/x.ts';", IMPORTS],
   ['runner/a.ts', "export const load = (): unknown => import('../src/forge/x.ts');", IMPORTS],
   ['runner/b.ts', 'export function one() { return 1; }', 'typescript(explicit-function-return-type)'],
   ['test/a.ts', 'Promise.resolve();', 'typescript(no-floating-promises)'],
-  ['src/drain/fine.ts', "import '../ledger/x.ts';", undefined],
+  ['src/sync/fine.ts', "import '../ledger/x.ts';", undefined],
   ['runner/fine.ts', "import '../src/protocol/x.ts';", undefined],
 ];
 

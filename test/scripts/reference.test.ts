@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../runner/assets.ts';
-import { VARIABLES } from '../../runner/config/variables.ts';
+import { VARIABLES } from '../../runner/cli/config/variables.ts';
+import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 import { generated } from '../../scripts/reference-text.js';
 
 const read = (path: string) => readFileSync(join(PACKAGE_ROOT, path), 'utf8');
@@ -28,7 +28,7 @@ test.for([
 });
 
 test("every variable of Sluice's that the command reads is in the reference", () => {
-  const source = globSync('runner/{cli,config}/**/*.ts', { cwd: PACKAGE_ROOT }).map(read).join('\n');
+  const source = globSync('runner/cli/**/*.ts', { cwd: PACKAGE_ROOT }).map(read).join('\n');
   const used = [...source.matchAll(/(?:env\.|')(SLUICE_\w+)/g)].map(([, name]) => name);
   expect(used).toContain('SLUICE_URL');
   expect(used.filter((name) => !(name in VARIABLES))).toEqual([]);

@@ -1,15 +1,23 @@
 // A forge in memory, fast enough for thousands of runs. Tests act on its repositories directly, as people.
-import { ForgeError } from '../../src/forge/error.ts';
-import type { Check, Comment, History, MergeRequest, Pull, RepoApi, Review, Ticket } from '../../src/forge/forge.ts';
+import type { Comment } from '../../src/backlog/issue.ts';
+import type { Check, MergeRequest, Pull, Review } from '../../src/forge/forge.ts';
+import { HostError } from '../../src/host/error.ts';
+import type { History } from '../../src/tracker/tracker.ts';
+
+import type { TrackerIssue } from '../../src/backlog/issue.ts';
+import type { ForgeRepo } from '../../src/forge/forge.ts';
+import type { Tracker } from '../../src/tracker/tracker.ts';
+
+type Api = Tracker & ForgeRepo;
 
 export const ORIGIN = 'https://forge.test';
 export const [OWNER, WRITER, STRANGER] = ['acme', 'writer', 'stranger'];
 const PAGE = 100;
 
 export const WRITES =
-  /^(comment|editComment|addLabels|removeLabels|closeIssue|openPull|editPull|markReady|requestReviewers|setStatus|merge|deleteBranch)$/;
+  /^(comment|commentOnPull|editComment|addLabels|removeLabels|closeIssue|openPull|editPull|markReady|requestReviewers|setStatus|merge|deleteBranch)$/;
 
-type Entry = Ticket & History & { thread: Comment[]; dependsOn: number[] };
+type Entry = TrackerIssue & History & { isPull: boolean; thread: Comment[]; dependsOn: number[] };
 type OpenPull = Omit<Pull, 'mergeable'> & { reviews: Review[]; conflict: boolean; mergedBy?: string };
 
 let lastId = 0;
@@ -23,17 +31,18 @@ export class Repo {
   archived = false;
   /** What branch protection says to a merge, if anything. */
   mergeRefusal: string | null = null;
-  /** Called with the number of each ticket that changes, as a webhook would be. */
+  /** Called with the number of each issue or pull request that changes, as a webhook would be. */
   onChange: (number: number) => void = () => {};
   onMerge: (pull: OpenPull) => void = () => {};
   #last = 0;
   readonly #now: () => number;
   readonly id: number;
+  readonly firstName: string;
   name: string;
 
   constructor(id: number, name: string, clock: () => number) {
     this.id = id;
-    this.name = name;
+    this.name = this.firstName = name;
     this.#now = () => Math.floor(clock() / 1000) * 1000;
   }
 
@@ -57,6 +66,7 @@ export class Repo {
       createdAt: now,
       updatedAt: now,
       editedAt: now,
+      reopened: null,
       labelled: labels.map((label) => ({ label, by: author, at: now })),
       thread: [],
       dependsOn: [],
@@ -68,7 +78,7 @@ export class Repo {
 
   issue(number: number) {
     const entry = this.entries.get(number);
-    if (!entry) throw new ForgeError('not-found', `There is no issue ${number}.`);
+    if (!entry) throw new HostError('not-found', `There is no issue ${number}.`);
     return entry;
   }
 
@@ -76,6 +86,10 @@ export class Repo {
     const edited = 'body' in fields || 'title' in fields;
     Object.assign(this.issue(number), fields, { updatedAt: this.#now() }, edited && { editedAt: this.#now() + 999 });
     this.onChange(number);
+  }
+
+  reopen(number: number, by = WRITER) {
+    this.change(number, { open: true, reopened: { by, at: this.#now() } });
   }
 
   label(number: number, names: string[], by = WRITER) {
@@ -95,12 +109,12 @@ export class Repo {
   }
 
   openPull(
-    { branch, title, body, draft = false }: { branch: string; title: string; body: string; draft?: boolean },
+    { branch, title, body, base = 'main', draft = false }: Pick<Pull, 'branch' | 'title' | 'body'> & Partial<Pull>,
     author = OWNER,
   ) {
     const head = this.branches.get(branch);
     if (!head || this.openPullOn(branch))
-      throw new ForgeError('rejected', 'It has a pull request already, or no branch.');
+      throw new HostError('rejected', 'It has a pull request already, or no branch.');
     const number = this.open({ isPull: true, title, body, author, labels: [] });
     const url = `${ORIGIN}/${OWNER}/${this.name}/pulls/${number}`;
     this.pulls.set(number, {
@@ -111,7 +125,9 @@ export class Repo {
       draft,
       body,
       branch,
-      base: 'main',
+      base,
+      title,
+      mergedAt: null,
       fromFork: false,
       head,
       reviews: [],
@@ -143,12 +159,13 @@ export class Repo {
 
   endPull(number: number, state: 'merged' | 'closed', by = WRITER) {
     const pull = Object.assign(this.pulls.get(number)!, { state, mergedBy: by });
+    if (state === 'merged') pull.mergedAt = this.#now();
     this.change(number, { open: false });
     const closes = Number(/Closes #(\d+)/.exec(pull.body)?.[1]);
-    if (state === 'merged' && this.entries.has(closes)) this.change(closes, { open: false });
+    if (state === 'merged' && pull.base === 'main' && this.entries.has(closes)) this.change(closes, { open: false });
   }
 
-  #merge({ number, sha }: MergeRequest, checksSha: boolean): Awaited<ReturnType<RepoApi['merge']>> {
+  #merge({ number, sha }: MergeRequest, checksSha: boolean): Awaited<ReturnType<Api['merge']>> {
     const pull = this.pulls.get(number)!;
     const refusal =
       pull.state !== 'open'
@@ -165,39 +182,39 @@ export class Repo {
 
   /** What Sluice may call. Without `checksSha` it merges as if Sluice had sent no SHA. */
   api(checksSha: boolean): {
-    [Name in keyof RepoApi]?: (...args: Parameters<RepoApi[Name]>) => Awaited<ReturnType<RepoApi[Name]>>;
+    [Name in keyof Api]?: (...args: Parameters<Api[Name]>) => Awaited<ReturnType<Api[Name]>>;
   } {
     const seen = (pull: OpenPull): Pull => ({ ...pull, mergeable: pull.conflict ? 'conflict' : 'yes' });
     const pull = (number: number) => this.pulls.get(number)!;
+    const blocker = ({ number, isPull }: Entry) => ({ key: `${OWNER}/${this.name}#${number}`, number: isPull ? null : number });
     return {
-      tickets: ({ since, page }) => {
-        const after = Number(page ?? 0);
-        const tickets = [];
-        for (let number = after + 1; number <= this.#last && tickets.length <= PAGE; number++) {
+      issues: ({ since, page }) => {
+        const found = [];
+        for (let number = Number(page ?? 0) + 1; number <= this.#last && found.length <= PAGE; number++) {
           const entry = this.entries.get(number);
-          if (entry && (since === null ? entry.open : entry.updatedAt >= since)) tickets.push(entry);
+          if (entry && (since === null ? entry.open : entry.updatedAt >= since)) found.push(entry);
         }
-        const next = tickets.length > PAGE ? String(tickets[PAGE - 1]!.number) : null;
-        return { tickets: tickets.slice(0, PAGE), next, etag: null, at: this.#now() };
+        const { issues = [], pulls = [] } = Object.groupBy(found.slice(0, PAGE), ({ isPull }) => (isPull ? 'pulls' : 'issues'));
+        return { issues, pulls, next: found.length > PAGE ? String(found[PAGE - 1]!.number) : null, etag: null, at: this.#now() };
       },
-      ticket: (number) => this.entries.get(number) ?? null,
+      issue: (number) => (this.entries.get(number)?.isPull === false ? this.issue(number) : null),
       comments: (number) => this.issue(number).thread,
+      pullComments: (number) => this.entries.get(number)?.thread ?? [],
+      commentOnPull: (number, body) => this.comment(number, body, OWNER),
       history: (number) => this.issue(number),
-      openBlockers: (number) =>
-        this.issue(number)
-          .dependsOn.filter((n) => this.issue(n).open)
-          .map((n) => ({ repo: `${OWNER}/${this.name}`, number: n })),
+      openReference: (number) => (this.entries.get(number)?.open ? blocker(this.issue(number)) : null),
+      openDependencies: (number) => this.issue(number).dependsOn.map((n) => this.issue(n)).filter(({ open }) => open).map(blocker),
       canWrite: (login) => login === OWNER || login === WRITER,
       comment: (number, body) => this.comment(number, body, OWNER),
       editComment: (id, body) => {
         const comment = [...this.entries.values()].flatMap(({ thread }) => thread).find((each) => each.id === id);
-        if (!comment) throw new ForgeError('not-found', 'There is no such comment.');
+        if (!comment) throw new HostError('not-found', 'There is no such comment.');
         Object.assign(comment, { body, updatedAt: this.#now() });
       },
       addLabels: (number, names) => this.label(number, names, OWNER),
       removeLabels: (number, names) => this.unlabel(number, ...names),
       closeIssue: (number) => this.change(number, { open: false }),
-      pull: (number) => seen(pull(number)),
+      pull: (number) => (this.entries.has(number) ? seen(pull(number)) : null),
       findPull: (branch) =>
         [...this.pulls.values()]
           .filter((each) => each.branch === branch)

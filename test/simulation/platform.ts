@@ -2,8 +2,8 @@
 // a run can interleave invocations in any order, and fail or kill one between any two steps.
 import { applyD1Migrations } from 'cloudflare:test';
 import { env } from 'cloudflare:workers';
-import type { Message } from '../../src/drain/env.ts';
-import { ForgeError } from '../../src/forge/error.ts';
+import type { Message } from '../../src/runtime/env.ts';
+import { HostError } from '../../src/host/error.ts';
 import { createWorker } from '../../src/worker.ts';
 import { OWNER, ORIGIN, Repo, WRITES } from './forge.ts';
 import type { Random } from './random.ts';
@@ -39,8 +39,8 @@ export class Platform {
     SLUICE_WEBHOOK_SECRET: WEBHOOK_SECRET,
     FORGEJO_TOKEN: 'forge-token',
   };
-  /** Runs before each forge call. If it gives a ForgeError, the call fails with that. */
-  forgeFault: (call: string, repo: Repo | undefined) => unknown = () => undefined;
+  /** Runs before each forge call. If it gives a HostError, the call fails with that. */
+  hostFault: (call: string, repo: Repo | undefined) => unknown = () => undefined;
   /** Called after each step that changed jobs. */
   afterJobsChange = async () => {};
 
@@ -49,7 +49,7 @@ export class Platform {
   readonly notified: { event: string; text: string }[] = [];
   readonly forgeCalls: string[] = [];
   readonly violations: string[] = [];
-  readonly used = { invocations: 0, messages: 0, rings: 0, rowsRead: 0, rowsWritten: 0 };
+  readonly used = { invocations: 0, messages: 0, signals: 0, rowsRead: 0, rowsWritten: 0 };
 
   readonly #random: Random;
   /** What invocations share in memory. Cloudflare runs several isolates. */
@@ -185,7 +185,7 @@ export class Platform {
       ...this.vars,
       DB: this.#database(task),
       QUEUE: { send: (body) => send([body]), sendBatch: (batch) => send(batch.map(({ body }) => body)) },
-      DOORBELL: { getByName: () => ({ ring: () => this.used.rings++ }) },
+      NOTIFIER: { getByName: () => ({ signal: () => this.used.signals++ }) },
     };
     const worker = createWorker(
       {
@@ -197,6 +197,11 @@ export class Platform {
           return { ok: true };
         },
         openForge: (options) => this.#forge(task, options.fetch),
+        openTracker: (options, { keyPrefix }) => {
+          const name = keyPrefix.slice(`${OWNER}/`.length, -1);
+          const id = (this.repos.find((each) => each.name === name) ?? this.repos.find((each) => each.firstName === name))?.id;
+          return this.#forge(task, options.fetch).repo({ id, name });
+        },
       },
       this.#random.pick(this.#isolates),
     );
@@ -240,14 +245,14 @@ export class Platform {
   #forge(task: Task, counted: (url: string) => Promise<unknown>) {
     const outage = () =>
       this.#random.chance(0.2)
-        ? new ForgeError('rate-limited', 'Injected: slow down', this.now + 30_000)
-        : new ForgeError('outage', 'Injected: 502');
+        ? new HostError('rate-limited', 'Injected: slow down', this.now + 30_000)
+        : new HostError('outage', 'Injected: 502');
     const call = async <Value>(name: string, repo: Repo | undefined, work: () => Value) => {
       await counted(ORIGIN);
       const answer = () => {
         this.forgeCalls.push(name);
-        const fault = this.forgeFault(name, repo);
-        if (fault instanceof ForgeError) throw fault;
+        const fault = this.hostFault(name, repo);
+        if (fault instanceof HostError) throw fault;
         return structuredClone(work());
       };
       return this.#gate(task, answer, outage, WRITES.test(name));
@@ -261,7 +266,7 @@ export class Platform {
       cloneUrl: '',
     });
     const missing = () => {
-      throw new ForgeError('not-found', 'There is no such repository.');
+      throw new HostError('not-found', 'There is no such repository.');
     };
     return {
       identity: () => call('identity', undefined, () => ({ login: OWNER, owners: [OWNER] })),
@@ -273,7 +278,7 @@ export class Platform {
         const repo = this.repos.find((each) => each.id === id);
         const api = repo?.api(this.sabotage !== 'SHA check');
         const act = (method: string, args: unknown[]) => {
-          if (repo && repo.name !== name) throw new ForgeError('moved', 'The repository has moved.');
+          if (repo && repo.name !== name) throw new HostError('moved', 'The repository has moved.');
           return api ? api[method](...args) : missing();
         };
         return new Proxy(

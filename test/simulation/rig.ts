@@ -2,7 +2,7 @@
 import { sign } from '@octokit/webhooks-methods';
 import { expect, onTestFinished, vi } from 'vitest';
 import { MINUTE } from '../../src/protocol/duration.ts';
-import { connect } from '../../runner/client.ts';
+import { connect } from '../../runner/system/client.ts';
 import { ORIGIN, OWNER, type Repo } from './forge.ts';
 import { ADMIN_TOKEN, Platform, WEBHOOK_SECRET } from './platform.ts';
 import { seeded } from './random.ts';
@@ -35,10 +35,10 @@ export class Rig extends Platform {
     });
   }
 
-  async addRunner(advert: Partial<Runner['advert']> = {}) {
+  async addRunner(info: Partial<Runner['info']> = {}) {
     const { token } = await this.admin('createToken', { name: `runner-${this.runners.length + 1}` });
     const runner = new Runner(this.client(token), ({ repo }) => this.repos.find(({ id }) => id === repo.forgeId)!);
-    Object.assign(runner.advert, advert);
+    Object.assign(runner.info, info);
     this.runners.push(runner);
     return runner;
   }
@@ -46,7 +46,7 @@ export class Rig extends Platform {
   async webhook(repo: Repo, number: number) {
     const body = JSON.stringify({
       repository: { id: repo.id, html_url: `${ORIGIN}/${OWNER}/${repo.name}` },
-      issue: { number },
+      issue: { number, pull_request: repo.pulls.has(number) ? {} : null },
     });
     const signature = await sign(WEBHOOK_SECRET, body);
     return this.request('/webhooks/forgejo', {
@@ -60,10 +60,10 @@ export class Rig extends Platform {
   async work(runners = this.runners) {
     for (let rounds = 0, progress = true; progress; rounds++) {
       if (rounds > 500) throw new Error('The runners never run out of work');
-      const { rings } = this.used;
+      const { signals } = this.used;
       progress = false;
       for (const runner of runners) progress = (await runner.work()) || progress;
-      progress ||= this.used.rings > rings;
+      progress ||= this.used.signals > signals;
     }
   }
 

@@ -1,12 +1,12 @@
 // A runner that speaks the real protocol and has no processes: its agents are functions.
-import type { Grant, JobSpec, Lease } from '../../src/protocol/job.ts';
+import type { StartPermit, JobSpec, Lease } from '../../src/protocol/job.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
-import type { Client } from '../../runner/client.ts';
+import type { Client } from '../../runner/system/client.ts';
 import { newSha, type Repo } from './forge.ts';
 
 export interface Work extends Lease {
-  grant?: Grant;
+  grant?: StartPermit;
   /** The branch's tip when the workspace was made. */
   start: string | undefined;
   result?: Record<string, unknown>;
@@ -25,7 +25,12 @@ export const outcome = (status: string, more = {}) => ({
 });
 export const REJECTION = answer({ verdict: 'reject', findings: [{ severity: 'high', issue: 'It is wrong.' }] });
 
-export function usual({ spec: { stage } }: { spec: JobSpec }) {
+export function usual({ spec: { kind, stage }, grant }: Pick<Work, 'spec' | 'grant'>) {
+  if (kind === 'publish') return { kind: 'answered', change: true };
+  if (kind === 'triage') {
+    const verdict = { tier: 'P2', mode: 'headless', score: 50, reason: 'It is clear.' };
+    return answer({ issues: grant!.brief.untriaged.map(({ number }) => ({ number, ...verdict })) });
+  }
   if (writesCode(stage)) return outcome('done', { change: true });
   if (stage === 'investigate') return answer({ decision: 'fix', reason: 'It is real.' });
   return answer({ verdict: 'approve', no_proof_reason: 'Only docs changed.' });
@@ -33,7 +38,7 @@ export function usual({ spec: { stage } }: { spec: JobSpec }) {
 
 export class Runner {
   jobs: Work[] = [];
-  advert = {
+  info = {
     id: crypto.randomUUID(),
     slots: 2,
     tags: [] as string[],
@@ -63,9 +68,9 @@ export class Runner {
 
   async claim() {
     const lined = this.jobs.filter(({ result }) => !result).length;
-    const want = lined < this.advert.slots ? 'now' : lined < 2 * this.advert.slots ? 'next' : 'better';
+    const want = lined < this.info.slots ? 'now' : lined < 2 * this.info.slots ? 'next' : 'better';
     const { lease } = await this.client('claim', {
-      runner: this.advert,
+      runner: this.info,
       token: this.#claimToken,
       holding: this.jobs.map(({ job }) => job),
       want,
@@ -78,7 +83,7 @@ export class Runner {
   async heartbeat(text?: string) {
     const { jobs } = this;
     const told = await this.client('heartbeat', {
-      runner: this.advert,
+      runner: this.info,
       jobs: jobs.map(({ job, token, grant }) => ({
         job,
         token,
@@ -96,14 +101,14 @@ export class Runner {
     const { job, token, spec } = work;
     try {
       if (!work.grant) {
-        if (this.running.length >= this.advert.slots) return false;
+        if (this.running.length >= this.info.slots) return false;
         work.grant = (await this.client('start', { job, token })).grant ?? undefined;
         if (work.grant) this.started.push(work);
         return work.grant !== undefined;
       }
-      const interrupted = { kind: 'unavailable', cause: 'interrupted', reason: 'it was stopped.' };
+      const interrupted = { kind: 'unavailable', cause: 'interrupted', reason: 'someone pushed first.' };
       if (!work.result) {
-        const result = work.cancelled ? interrupted : this.agent(work);
+        const result = work.cancelled ? { kind: 'cancelled' } : this.agent(work);
         if (!result) return false;
         const { cancelled } = await this.client('finish', {
           job,
@@ -112,7 +117,7 @@ export class Runner {
         });
         const repo = this.#repoOf(spec);
         const raced = repo.branches.get(spec.branch!) !== work.start;
-        if (result.change === true && (cancelled || raced)) work.result = interrupted;
+        if (result.change === true && (cancelled || raced)) work.result = { ...(cancelled ? { kind: 'cancelled' } : interrupted), goal: result.goal };
         else {
           const change =
             result.change === true

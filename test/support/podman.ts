@@ -1,9 +1,11 @@
 // Real Podman, with an image put together from this machine's own programs, so that no registry is needed.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { homedir, machine } from 'node:os';
 import { dirname, join } from 'node:path';
+
+import { need } from './needs.ts';
 
 const TOOLS = [
   'awk basename bash cat chmod cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
@@ -27,11 +29,11 @@ export const PODMAN_ENV: Record<string, string> = {
 
 /** Where Debian puts the server's programs. The image has them at the same place. */
 export function postgresBin(): string {
-  return join('/usr/lib/postgresql', readdirSync('/usr/lib/postgresql').at(-1) ?? '', 'bin');
+  return dirname(need('initdb', 'postgresql', globSync('/usr/lib/postgresql/*/bin').at(-1) ?? '/usr/lib/postgresql'));
 }
 
 export function podman(...args: string[]): string {
-  return execFileSync('podman', args, { encoding: 'utf8', env: { ...process.env, ...PODMAN_ENV } }).trim();
+  return execFileSync(need('podman', 'podman runc catatonit'), args, { encoding: 'utf8', env: { ...process.env, ...PODMAN_ENV } }).trim();
 }
 
 /** The containers, running or not, of the job with this name, or of every job. */

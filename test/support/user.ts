@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { connect } from '../../runner/client.ts';
-import { findEmbedded } from '../../runner/embedded/find.ts';
+import { connect } from '../../runner/system/client.ts';
+import { findEmbedded } from '../../runner/cli/embedded/find.ts';
 import { filesOf, readJournal } from '../../runner/job/journal.ts';
-import { endTree } from '../../runner/processes.ts';
-import { reap } from '../../runner/sandbox/notes.ts';
+import { endTree } from '../../runner/system/processes.ts';
+import { reap } from '../../runner/sandbox/cleanup.ts';
 import { removeFolder } from '../../runner/workspace/remove.ts';
 
 const BIN = join(import.meta.dirname, '../../bin/sluice.js');
@@ -111,7 +111,7 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
       for (const job of inRunners('jobs')) {
         const entry = readJournal(job);
         if (entry) await endTree(entry.process, 0);
-        await reap(filesOf(job).notes, 0);
+        await reap(filesOf(job).cleanupRecords, 0);
       }
       await removeFolder(root);
     },

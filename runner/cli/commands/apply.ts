@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { counted } from '../../../src/protocol/text.ts';
-import { tokensFor } from '../../config/credentials.ts';
-import { CONFIG_NAME } from '../../config/file.ts';
-import { readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
-import { EXIT, Failure } from '../../failure.ts';
-import { registerWebhooks } from '../../setup/each-repo.ts';
+import { tokensFor } from '../config/credentials.ts';
+import { CONFIG_NAME } from '../config/file.ts';
+import { readSources, resolveConfig, scopeNames } from '../config/resolve.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
+import { registerWebhooks } from '../init/each-repo.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, say } from '../terminal/output.ts';
 import { checkedUrl } from '../url.ts';

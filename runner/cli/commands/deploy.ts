@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import type { Config } from '../../../src/protocol/settings.ts';
-import { connect } from '../../client.ts';
-import { readSources, resolveConfig, scopeNames } from '../../config/resolve.ts';
-import { stateDirOf } from '../../config/state-dir.ts';
-import { deployWorker } from '../../deploy/deploy.ts';
-import { adminTokenFile, applyRemotely, awaitWorker, ownAdminToken, secretsFor } from '../../deploy/launch.ts';
+import { connect } from '../../system/client.ts';
+import { readSources, resolveConfig, scopeNames } from '../config/resolve.ts';
+import { stateDirOf } from '../config/state-dir.ts';
+import { deployWorker } from '../deploy/deploy.ts';
+import { adminTokenFile, applyRemotely, awaitWorker, ownAdminToken, secretsFor } from '../deploy/launch.ts';
 import { quote } from '../../sandbox/environment.ts';
-import { registerWebhooks } from '../../setup/each-repo.ts';
+import { registerWebhooks } from '../init/each-repo.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { canAsk, confirm } from '../terminal/ask.ts';
 import { present, say } from '../terminal/output.ts';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { counted } from '../../../src/protocol/text.ts';
-import { addConfigFlags, addRunnerFlags, readSources } from '../../config/resolve.ts';
-import { stateDirOf } from '../../config/state-dir.ts';
-import type { Finding } from '../../doctor/finding.ts';
-import { EXIT } from '../../failure.ts';
+import { addConfigFlags, addRunnerFlags, readSources } from '../config/resolve.ts';
+import { stateDirOf } from '../config/state-dir.ts';
+import type { Finding } from '../doctor/finding.ts';
+import { EXIT } from '../../system/failure.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, type Screen, type Style } from '../terminal/output.ts';
 import { printable } from '../../../src/protocol/display.ts';
@@ -24,7 +24,7 @@ export function define(command: Command): void {
   });
   command.action(async () => {
     const options = optionsOf(command);
-    const { examine } = await import('../../doctor/examine.ts');
+    const { examine } = await import('../doctor/examine.ts');
     const checks = await examine(await readSources(options), stateDirOf(options.stateDir));
     const failures = checks.filter(({ result }) => result === 'failed').length;
     if (failures > 0) process.exitCode = EXIT.couldNotRun;

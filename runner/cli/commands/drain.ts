@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { parseFlags } from '../../config/flags.ts';
-import { chooseScope, readSources } from '../../config/resolve.ts';
+import { parseFlags } from '../config/flags.ts';
+import { chooseScope, readSources } from '../config/resolve.ts';
 import { examples, optionsOf } from '../command.ts';
 import { addWorkFlags, DrainFlags, planOf, USUAL_POLL } from '../drain/plan.ts';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import type { EventView } from '../../../src/protocol/views.ts';
-import { addFlags, parseFlags } from '../../config/flags.ts';
-import { EXIT, Failure } from '../../failure.ts';
+import { addFlags, parseFlags } from '../config/flags.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
 import { CSV_HEADER, csvRows, laterPulls, type LaterPulls } from '../audit-csv.ts';
 import { examples, optionsOf } from '../command.ts';
 import { eventPages } from '../paging.ts';

@@ -3,13 +3,13 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { SECOND } from '../../../src/protocol/duration.ts';
 import type { JobView } from '../../../src/protocol/views.ts';
-import { type Client, Unreachable } from '../../client.ts';
-import { addFlags, parseFlags } from '../../config/flags.ts';
-import { Failure } from '../../failure.ts';
+import { type Client, Unreachable } from '../../system/client.ts';
+import { addFlags, parseFlags } from '../config/flags.ts';
+import { Failure } from '../../system/failure.ts';
 import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
 import { logPieces } from '../paging.ts';
 import { present, say, write } from '../terminal/output.ts';
-import { jobHeading } from '../terminal/story.ts';
+import { jobHeading } from '../terminal/history.ts';
 import { printable } from '../../../src/protocol/display.ts';
 import { withWorker } from '../worker.ts';
 

@@ -21,7 +21,7 @@ export function define(command: Command): void {
     'sluice mcp --read-only': 'For an agent that only reports on the backlog',
   });
   command.action(async ({ readOnly = false, allowApprove = false, showUnvettedTitles = false }: McpFlags) => {
-    const { serveMcp } = await import('../../mcp/server.ts');
+    const { serveMcp } = await import('../mcp/server.ts');
     serveMcp(optionsOf(command), { readOnly, approve: allowApprove, unvettedTitles: showUnvettedTitles });
   });
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { parseRepoAddress } from '../../../src/protocol/address.ts';
 import { IssueState, Lane } from '../../../src/protocol/vocabulary.ts';
-import { addFlags, parseFlags } from '../../config/flags.ts';
+import { addFlags, parseFlags } from '../config/flags.ts';
 import { examples, optionsOf } from '../command.ts';
 import { allIssues } from '../paging.ts';
 import { present, say } from '../terminal/output.ts';

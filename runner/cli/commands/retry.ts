@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { PARKED } from '../../../src/protocol/vocabulary.ts';
-import type { Client } from '../../client.ts';
-import { EXIT, Failure } from '../../failure.ts';
+import type { Client } from '../../system/client.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
 import { actOnIssues } from '../act.ts';
 import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
 import { allIssues } from '../paging.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { parseFlags } from '../../config/flags.ts';
-import { readSources } from '../../config/resolve.ts';
-import { resolveTargets } from '../../config/targets.ts';
+import { parseFlags } from '../config/flags.ts';
+import { readSources } from '../config/resolve.ts';
+import { resolveTargets } from '../config/targets.ts';
 import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
 import { addWorkFlags, planOf, RunFlags } from '../drain/plan.ts';
 

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { Config } from '../../../src/protocol/settings.ts';
-import { check, inFlag } from '../../config/check.ts';
-import { tokensIn } from '../../config/credentials.ts';
-import { addFlags, parseFlags } from '../../config/flags.ts';
-import { addRunnerFlags, readSources, resolveRunner } from '../../config/resolve.ts';
-import { stateDirOf } from '../../config/state-dir.ts';
-import { EXIT, Failure } from '../../failure.ts';
-import type { Enrolment } from '../../service/install.ts';
+import { check, inFlag } from '../../system/validate.ts';
+import { tokensIn } from '../config/credentials.ts';
+import { addFlags, parseFlags } from '../config/flags.ts';
+import { addRunnerFlags, readSources, resolveRunner } from '../config/resolve.ts';
+import { stateDirOf } from '../config/state-dir.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
+import type { Enrolment } from '../service/install.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { ACKNOWLEDGEMENT, onSignals, type Request } from '../signals.ts';
 import { present, say } from '../terminal/output.ts';
@@ -43,7 +43,7 @@ function defineInstall(command: Command): void {
     const options = optionsOf(command);
     if (options.once) throw new Failure('A service goes on until it is stopped, so it takes no --once.', EXIT.usage);
     const enrolment = await enrolmentOf(options);
-    const installed = (await import('../../service/install.ts')).installService(enrolment);
+    const installed = (await import('../service/install.ts')).installService(enrolment);
     await present(options, installed, () => [
       `Wrote ${installed.unit}`,
       `Its settings are in ${installed.config}`,

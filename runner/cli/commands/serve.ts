@@ -2,10 +2,10 @@ import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import * as z from 'zod';
 import type { Config } from '../../../src/protocol/settings.ts';
-import { tokensFor, workerSecretsIn } from '../../config/credentials.ts';
-import { addFlags, parseFlags } from '../../config/flags.ts';
-import { addConfigFlags, everyScope, readSources, resolveConfig, type Sources } from '../../config/resolve.ts';
-import { stateDirOf } from '../../config/state-dir.ts';
+import { tokensFor, workerSecretsIn } from '../config/credentials.ts';
+import { addFlags, parseFlags } from '../config/flags.ts';
+import { addConfigFlags, everyScope, readSources, resolveConfig, type Sources } from '../config/resolve.ts';
+import { stateDirOf } from '../config/state-dir.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { dashboardLine } from '../ledger.ts';
 import { onSignals } from '../signals.ts';
@@ -35,7 +35,7 @@ async function serve(options: Options): Promise<void> {
   const secrets = { ...(await tokensFor(config, process.env)), ...workerSecretsIn(process.env) };
 
   const stateDir = stateDirOf(options.stateDir);
-  const { withEmbedded } = await import('../embedded.ts');
+  const { withEmbedded } = await import('../embedded/with-embedded.ts');
   await withEmbedded({ stateDir, secrets, host, port }, async (client, url) => {
     const signalled = new Promise((resolve) => onSignals(resolve));
     if (Object.keys(config.scopes).length > 0) await client('applyConfig', { config });

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { examples, ISSUE_FORMS, optionsOf } from '../command.ts';
 import { present } from '../terminal/output.ts';
-import { storyLines } from '../terminal/story.ts';
+import { historyLines } from '../terminal/history.ts';
 import { withWorker } from '../worker.ts';
 
 export function define(command: Command): void {
@@ -14,7 +14,7 @@ export function define(command: Command): void {
     const options = optionsOf(command);
     return withWorker(options, async ({ client }) => {
       const story = await client('story', { issue });
-      await present(options, story, (screen) => storyLines(story, screen));
+      await present(options, story, (screen) => historyLines(story, screen));
     });
   });
 }

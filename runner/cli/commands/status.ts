@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { spoken } from '../../../src/protocol/duration.ts';
+import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { RunnerView, ScopeView } from '../../../src/protocol/views.ts';
 import { Lane } from '../../../src/protocol/vocabulary.ts';
 import { examples, optionsOf } from '../command.ts';
@@ -58,7 +58,7 @@ function scopeLines(view: ScopeView, passive: boolean, now: number, screen: Scre
 function runnerLines(runners: RunnerView[], now: number, screen: Screen): string[] {
   const columns: Column<RunnerView>[] = [
     { title: 'RUNNER', cell: (runner) => runner.name },
-    { title: 'SEEN', cell: (runner) => (runner.online ? 'online' : `${spoken(now - runner.seenAt)} ago`) },
+    { title: 'SEEN', cell: (runner) => (runner.online ? 'online' : `${formatDuration(now - runner.seenAt)} ago`) },
     { title: 'JOBS', cell: (runner) => `${runner.jobs} of ${runner.slots}` },
     { title: 'SANDBOX', cell: (runner) => runner.sandbox },
     { title: 'HARNESSES', cell: (runner) => runner.harnesses.join(', '), shrinks: true },

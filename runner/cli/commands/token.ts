@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { ScopeName } from '../../../src/protocol/settings.ts';
-import { check } from '../../config/check.ts';
+import { check } from '../../system/validate.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, say } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';

@@ -2,7 +2,7 @@
 import { SECOND } from '../../../src/protocol/duration.ts';
 import type { IssueView, ScopeView } from '../../../src/protocol/views.ts';
 import { type IssueState, PARKED } from '../../../src/protocol/vocabulary.ts';
-import { EXIT } from '../../failure.ts';
+import { EXIT } from '../../system/failure.ts';
 import type { Request } from '../signals.ts';
 
 export const OUTAGE_PATIENCE_MS = 30 * SECOND;
@@ -32,19 +32,19 @@ export const HALT = {
   cancelled: 'cancel',
   detached: 'detach',
 } as const satisfies Record<string, Request>;
-export type Ending = keyof typeof HALT;
+export type DrainEnding = keyof typeof HALT;
 
 export const isAtRest = (view: ScopeView): boolean => !view.syncing && !view.busy;
 
 /** An ending that does not depend on the scope: a signal or the clock. */
-export function imposedEnding(bounds: Bounds, request: Request | null, elapsedMs: number): Ending | null {
+export function imposedEnding(bounds: Bounds, request: Request | null, elapsedMs: number): DrainEnding | null {
   if (request === 'detach') return 'detached';
   if (request === 'cancel') return 'cancelled';
   if (elapsedMs >= bounds.timeoutMs) return 'timeout';
   return request === 'finish' ? 'interrupted' : null;
 }
 
-export function naturalEnding(bounds: Bounds, view: ScopeView): Ending | null {
+export function naturalEnding(bounds: Bounds, view: ScopeView): DrainEnding | null {
   if (view.stopped) return 'stopped';
   if (isAtRest(view) && (!bounds.watch || view.cycles >= bounds.maxCycles)) return 'drained';
   // A cycle lasts until the next refresh begins, so the last one still gets its share of time.
@@ -54,13 +54,13 @@ export function naturalEnding(bounds: Bounds, view: ScopeView): Ending | null {
 const FORCE: Request[] = ['finish', 'cancel', 'detach'];
 
 /** A drain that is ending can be hurried, never slowed. */
-export const supersedes = (next: Ending, current: Ending | null): boolean =>
+export const supersedes = (next: DrainEnding, current: DrainEnding | null): boolean =>
   current === null || FORCE.indexOf(HALT[next]) > FORCE.indexOf(HALT[current]);
 
 /** A dispatched issue is listed as queued: it is still to be done. */
-export type Report = Record<Exclude<IssueState, 'dispatched'>, IssueView[]>;
+export type Summary = Record<Exclude<IssueState, 'dispatched'>, IssueView[]>;
 
-export function reportOf(issues: IssueView[]): Report {
+export function summaryOf(issues: IssueView[]): Summary {
   const having = (...states: IssueState[]): IssueView[] => issues.filter(({ state }) => states.includes(state));
   return {
     done: having('done'),
@@ -74,24 +74,24 @@ export function reportOf(issues: IssueView[]): Report {
   };
 }
 
-export const parkedIn = (report: Report): IssueView[] =>
+export const parkedIn = (report: Summary): IssueView[] =>
   Object.values(report).flatMap((issues) => issues.filter(({ state }) => PARKED.includes(state)));
 
 /** Issues that another drain would work on without a person's help. */
-export function workLeft(report: Report, ending: Ending): IssueView[] {
-  const goesOnByItself = ({ reason, stage }: IssueView): boolean =>
-    reason.startsWith('Outage') || (ending !== 'drained' && stage === 'merge');
+export function workLeft(report: Summary, ending: DrainEnding): IssueView[] {
+  const goesOnByItself = ({ reasonCode, stage }: IssueView): boolean =>
+    reasonCode === 'outage' || reasonCode === 'daily-budget' || (ending !== 'drained' && stage === 'merge');
   return [...report.queued, ...report.waiting.filter(goesOnByItself)];
 }
 
-export interface Outcome {
-  ending: Ending;
+export interface DrainOutcome {
+  ending: DrainEnding;
   /** False if the drain ended before it had read the whole backlog. */
   began: boolean;
-  report: Report;
+  report: Summary;
 }
 
-export function exitCodeOf({ ending, began, report }: Outcome): number {
+export function exitCodeOf({ ending, began, report }: DrainOutcome): number {
   if (!began || workLeft(report, ending).length > 0) return EXIT.workLeft;
   return parkedIn(report).length > 0 ? EXIT.parked : EXIT.ok;
 }

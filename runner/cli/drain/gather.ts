@@ -1,17 +1,17 @@
 // Asks the Worker for the issues that a drain reports.
+import { namedKeys } from '../../../src/protocol/keys.ts';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import type { IssueView } from '../../../src/protocol/views.ts';
 import { IssueState } from '../../../src/protocol/vocabulary.ts';
-import type { Client } from '../../client.ts';
-import { Failure } from '../../failure.ts';
+import type { Client } from '../../system/client.ts';
+import { Failure } from '../../system/failure.ts';
 import { allIssues } from '../paging.ts';
-import { issueName } from '../../../src/protocol/display.ts';
-import { type Report, reportOf } from './decisions.ts';
+import { type Summary, summaryOf } from './decisions.ts';
 import type { Plan } from './plan.ts';
 
 async function namedIssues(client: Client, { run }: Plan): Promise<[name: string, issue: IssueView | null][]> {
   const found: [string, IssueView | null][] = [];
-  for (const name of (run.only ?? []).map(issueName)) {
+  for (const name of namedKeys(run)) {
     const story = await client('story', { issue: name }).catch((error: unknown) => {
       if (error instanceof Refusal && error.code === 'not-found') return null;
       throw error;
@@ -29,12 +29,12 @@ export async function requireOpenIssues(client: Client, plan: Plan): Promise<voi
   if (faults.length > 0) throw new Failure(faults.join('\n'));
 }
 
-export async function gatherReport(client: Client, plan: Plan, since: number): Promise<Report> {
-  if (plan.run.only) return reportOf((await namedIssues(client, plan)).flatMap(([, issue]) => issue ?? []));
+export async function gatherReport(client: Client, plan: Plan, since: number): Promise<Summary> {
+  if (plan.run.only) return summaryOf((await namedIssues(client, plan)).flatMap(([, issue]) => issue ?? []));
   const scope = plan.name;
   const done = await allIssues(client, { scope, state: 'done', order: 'recent' }, (issue) => issue.changedAt < since);
   const others = IssueState.exclude(['done']).options.map((state) => allIssues(client, { scope, state }));
-  return reportOf([...done.reverse(), ...(await Promise.all(others)).flat()]);
+  return summaryOf([...done.reverse(), ...(await Promise.all(others)).flat()]);
 }
 
 /** What a dry run found: open issues and those that would be dispatched, both in rank order. */

@@ -2,10 +2,10 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { millis, PositiveDuration } from '../../../src/protocol/duration.ts';
 import type { Config, RunOptions, ScopeSettings } from '../../../src/protocol/settings.ts';
-import { addFlags } from '../../config/flags.ts';
-import { addConfigFlags, addRunnerFlags, resolveConfig, resolveRunner, type Sources } from '../../config/resolve.ts';
-import { EXIT, Failure } from '../../failure.ts';
-import type { RunnerSettings } from '../../settings.ts';
+import { addFlags } from '../config/flags.ts';
+import { addConfigFlags, addRunnerFlags, resolveConfig, resolveRunner, type Sources } from '../config/resolve.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
+import type { RunnerSettings } from '../../system/settings.ts';
 import type { Bounds } from './decisions.ts';
 
 const USUAL_LIMIT = 50;

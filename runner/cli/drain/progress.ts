@@ -1,5 +1,5 @@
 import { createLogUpdate } from 'log-update';
-import { spoken } from '../../../src/protocol/duration.ts';
+import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { EventView, ScopeView } from '../../../src/protocol/views.ts';
 import { type Screen, screenOf } from '../terminal/output.ts';
 import { fit, STATE_STYLE } from '../terminal/table.ts';
@@ -56,7 +56,7 @@ export function eventLine(event: EventView, { paint }: Screen): string {
 
 function panel(view: ScopeView, startedAt: number, now: number, screen: Screen): string[] {
   const doing = view.syncing ? 'reading the forge' : `${view.running.length} of ${view.maxParallel} running`;
-  const totals = [doing, stateTally(view), spendToday(view), spoken(now - startedAt)].join(' · ');
+  const totals = [doing, stateTally(view), spendToday(view), formatDuration(now - startedAt)].join(' · ');
   const jobs = runningTable(view.running.slice(0, MOST_JOBS), now, screen);
   return ['', ...jobs, screen.paint('dim', fit(totals, screen.width))];
 }

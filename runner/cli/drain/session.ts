@@ -1,18 +1,19 @@
 // `drain` and `run` from start to end: the embedded Worker and a runner in one process.
+import { dollars, grouped } from '../../../src/protocol/display.ts';
+import { namedKeys } from '../../../src/protocol/keys.ts';
 import { harnessesOf, maxParallel } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
-import type { Client } from '../../client.ts';
-import { type Secrets, tokensFor, workerSecretsIn } from '../../config/credentials.ts';
-import { stateDirOf } from '../../config/state-dir.ts';
 import type { Runner } from '../../daemon/runner.ts';
-import { EXIT, Failure } from '../../failure.ts';
 import { unenforcedLimits } from '../../harness/unenforced.ts';
+import type { Client } from '../../system/client.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
 import type { Options } from '../command.ts';
-import { withEmbedded, withLedgerCopy } from '../embedded.ts';
+import { type Secrets, tokensFor, workerSecretsIn } from '../config/credentials.ts';
+import { stateDirOf } from '../config/state-dir.ts';
+import { withEmbedded, withLedgerCopy } from '../embedded/with-embedded.ts';
 import { dashboardLine, hasLedger } from '../ledger.ts';
 import { present } from '../terminal/output.ts';
-import { dollars, grouped, issueName } from '../../../src/protocol/display.ts';
 import { exitCodeOf } from './decisions.ts';
 import { gatherPreview, gatherReport, requireOpenIssues } from './gather.ts';
 import type { Plan } from './plan.ts';
@@ -94,7 +95,7 @@ async function begin(
 /** Sorting a backlog into its lanes is not progress: a first refresh would print a line for every issue. */
 function isNews({ run }: Plan, event: EventView): boolean {
   if (run.dryRun) return false;
-  if (run.only) return run.only.some((issue) => sameName(issueName(issue), issueName(event)));
+  if (run.only) return namedKeys(run).some((key) => sameName(key, event.key));
   return event.stage !== null || event.decision !== null || !['queued', 'surfaced', 'skipped'].includes(event.state);
 }
 

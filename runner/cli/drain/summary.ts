@@ -7,7 +7,7 @@ import { type Column, paragraphs, STATE_STYLE, table } from '../terminal/table.t
 import { grouped, issueName } from '../../../src/protocol/display.ts';
 import { inertLine } from '../terminal/text.ts';
 import { ISSUE_COLUMNS, obstacles, spendToday, tally } from '../terminal/views.ts';
-import { type Ending, type Outcome, parkedIn, type Report, workLeft } from './decisions.ts';
+import { type DrainEnding, type DrainOutcome, parkedIn, type Summary, workLeft } from './decisions.ts';
 import type { Preview } from './gather.ts';
 
 const MOST_ROWS = 20;
@@ -18,7 +18,7 @@ type Item = Pick<IssueView, 'repo' | 'number' | 'title' | 'reason' | 'pr'>;
 const items = (issues: IssueView[]): Item[] =>
   issues.map(({ repo, number, title, reason, pr }) => ({ repo, number, title, reason, pr }));
 
-export const reportJson = (report: Report): Record<string, Item[]> =>
+export const reportJson = (report: Summary): Record<string, Item[]> =>
   Object.fromEntries(Object.entries(report).map(([name, issues]) => [name, items(issues)]));
 
 export const previewJson = ({ issues, dispatch }: Preview): { lanes: Record<string, Item[]>; dispatch: Item[] } => ({
@@ -26,7 +26,7 @@ export const previewJson = ({ issues, dispatch }: Preview): { lanes: Record<stri
   dispatch: items(dispatch),
 });
 
-const SECTIONS: [keyof Report, string][] = [
+const SECTIONS: [keyof Summary, string][] = [
   ['done', 'Done'],
   ['blocked', 'Parked, blocked'],
   ['failed', 'Parked, failed'],
@@ -37,7 +37,7 @@ const SECTIONS: [keyof Report, string][] = [
   ['skipped', 'Skipped'],
 ];
 
-const HEADLINE: Record<Ending, string> = {
+const HEADLINE: Record<DrainEnding, string> = {
   drained: 'Stopped with work left',
   stopped: 'Stopped',
   'max-cycles': 'Stopped at --max-cycles',
@@ -47,7 +47,7 @@ const HEADLINE: Record<Ending, string> = {
   detached: 'Detached',
 };
 
-export interface Closing extends Outcome {
+export interface Closing extends DrainOutcome {
   view: ScopeView;
   sawWork: boolean;
   /** Only named issues were worked on. */

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../../src/protocol/duration.ts';
 import type { ScopeView } from '../../../src/protocol/views.ts';
-import type { Client, Connection } from '../../client.ts';
+import type { Client, Connection } from '../../system/client.ts';
 import type { Runner } from '../../daemon/runner.ts';
-import { Failure } from '../../failure.ts';
+import { Failure } from '../../system/failure.ts';
 import { ACKNOWLEDGEMENT, onSignals, type Request } from '../signals.ts';
 import { obstacles } from '../terminal/views.ts';
 import {
-  type Ending,
+  type DrainEnding,
   HALT,
   imposedEnding,
   isAtRest,
@@ -25,7 +25,7 @@ const POLL_MS = 400;
 /** How long the Worker gets to send the pull requests and comments that it still owes. */
 const SETTLING_MS = 20 * SECOND;
 
-const ANNOUNCEMENT: Partial<Record<Ending, string>> = {
+const ANNOUNCEMENT: Partial<Record<DrainEnding, string>> = {
   stopped: 'The scope was stopped. Letting running work finish.',
   'max-cycles': 'Reached --max-cycles. Letting running work finish.',
   timeout: `Reached --timeout. ${ACKNOWLEDGEMENT.cancel}`,
@@ -55,7 +55,7 @@ export class Supervisor {
   }
 
   /** Waits until the backlog has been read. Gives the ending if one comes first, and throws if the forge refuses. */
-  async firstRefresh(): Promise<Ending | null> {
+  async firstRefresh(): Promise<DrainEnding | null> {
     for (let calmAt = Date.now(); ;) {
       const view = await this.#watcher.look();
       if (!view.problems.some(({ kind }) => kind === 'outage')) calmAt = Date.now();
@@ -69,8 +69,8 @@ export class Supervisor {
   }
 
   /** Runs the runner until the drain ends. */
-  async work(runner: Runner, connection: Connection): Promise<Ending> {
-    let ending: Ending | null = null;
+  async work(runner: Runner, connection: Connection): Promise<DrainEnding> {
+    let ending: DrainEnding | null = null;
     const over = new AbortController();
     const running = runner.run(connection);
     void Promise.allSettled([running]).then(() => [over, this.#alarm].forEach((each) => each.abort()));
@@ -94,7 +94,7 @@ export class Supervisor {
   }
 
   /** The scope's last state, once the Worker has sent what it owes or has had its time. */
-  async settle(ending: Ending): Promise<ScopeView> {
+  async settle(ending: DrainEnding): Promise<ScopeView> {
     for (const deadline = Date.now() + SETTLING_MS; ;) {
       const view = await this.#look();
       if (!view.busy || ending === 'drained' || this.#request === 'detach' || Date.now() >= deadline) return view;
@@ -102,7 +102,7 @@ export class Supervisor {
     }
   }
 
-  async #halt(runner: Runner, ending: Ending): Promise<void> {
+  async #halt(runner: Runner, ending: DrainEnding): Promise<void> {
     const announcement = ANNOUNCEMENT[ending];
     if (announcement) this.#progress.say(announcement);
     // The scope stops first, or a cancelled job's issue would be dispatched again at once.
@@ -118,7 +118,7 @@ export class Supervisor {
     return view;
   }
 
-  #imposed(): Ending | null {
+  #imposed(): DrainEnding | null {
     return imposedEnding(this.#plan.bounds, this.#request, Date.now() - this.#startedAt);
   }
 

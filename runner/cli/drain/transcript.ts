@@ -1,6 +1,6 @@
 import { issueName } from '../../../src/protocol/display.ts';
 import type { EventView, JobView } from '../../../src/protocol/views.ts';
-import type { Client } from '../../client.ts';
+import type { Client } from '../../system/client.ts';
 import { logPieces } from '../paging.ts';
 
 interface Place {

@@ -1,15 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { SECOND } from '../../../src/protocol/duration.ts';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import type { EventView, ScopeView } from '../../../src/protocol/views.ts';
-import { type Client, Unreachable } from '../../client.ts';
-import { Failure } from '../../failure.ts';
+import { type Client, Unreachable } from '../../system/client.ts';
+import { Failure } from '../../system/failure.ts';
 import { eventPages } from '../paging.ts';
 import type { Progress } from './progress.ts';
 import { Transcript } from './transcript.ts';
 
 /** A night's work must not end on one dropped connection. */
-const TRIES = 10;
+const RETRIES = 9;
 
 const mayPass = (error: unknown): boolean =>
   error instanceof Unreachable || (error instanceof Refusal && error.code === 'internal');
@@ -42,15 +42,13 @@ export class Watcher {
     this.#transcript = watched.transcribes ? new Transcript(client, progress.say) : null;
   }
 
-  async look(): Promise<ScopeView> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#look();
-      } catch (error) {
-        if (tries === TRIES || !mayPass(error)) throw error;
-        await sleep(SECOND);
-      }
-    }
+  look(): Promise<ScopeView> {
+    return pRetry(() => this.#look(), {
+      retries: RETRIES,
+      minTimeout: SECOND,
+      factor: 1,
+      shouldRetry: ({ error }) => mayPass(error),
+    });
   }
 
   async #look(): Promise<ScopeView> {

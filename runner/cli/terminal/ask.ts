@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import { EXIT, Failure } from '../../failure.ts';
+import { EXIT, Failure } from '../../system/failure.ts';
 import { inertLine } from './text.ts';
 
 export type Confirm = (question: string) => Promise<boolean>;

@@ -1,5 +1,5 @@
 // Pieces that several commands show.
-import { spoken } from '../../../src/protocol/duration.ts';
+import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { EventView, IssueView, JobView, ScopeView } from '../../../src/protocol/views.ts';
 import { IssueState } from '../../../src/protocol/vocabulary.ts';
 import type { Screen } from './output.ts';
@@ -36,7 +36,7 @@ export function runningTable(jobs: JobView[], now: number, screen: Screen): stri
     { cell: issueName },
     { cell: (job) => (job.state === 'finishing' ? `${job.stage}, publishing` : job.stage), style: () => 'cyan' },
     { cell: (job) => job.harness },
-    { cell: (job) => spoken(Math.max(0, now - (job.startedAt ?? now))) },
+    { cell: (job) => formatDuration(Math.max(0, now - (job.startedAt ?? now))) },
     { cell: (job) => (job.costUsd > 0 ? dollars(job.costUsd) : null) },
     { cell: (job) => job.title, shrinks: true },
   ];

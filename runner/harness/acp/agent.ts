@@ -8,10 +8,10 @@ import type { Agent, Reply } from '../agent.ts';
 import { strictSchema } from '../answer.ts';
 import type { Ending } from '../harness.ts';
 import { loginOf } from '../logins.ts';
-import { orClose, Peer } from '../peer.ts';
+import { orClose, JsonProcess } from '../json-process.ts';
 import { blocked, needsCommand, noGoals, paused } from '../refusals.ts';
-import { providerFailure } from '../trouble.ts';
-import { Halt, type Run } from '../watch.ts';
+import { providerFailure } from '../provider-errors.ts';
+import { Halt, type Run } from '../limits.ts';
 import { type AcpName, modelEnv, PROFILES } from './profiles.ts';
 import { Session } from './session.ts';
 
@@ -37,15 +37,15 @@ export async function openAcp(name: AcpName, run: Run): Promise<Agent> {
   if (found) throw new Halt(blocked(`${name} could run the branch's ${found} with no sandbox. Use --sandbox host.`));
 
   const login = loginOf(name);
-  const peer = await Peer.start(command, { ...login, env: { ...login.env, ...modelEnv(name, task) } }, run);
-  const acp = { ...run, name, session: new Session(peer, run) };
-  const close = (): Promise<void> => peer.stop();
-  const { version, sessionId } = await orClose({ close }, greet(acp));
-  run.watch.record.session = sessionId;
+  const child = await JsonProcess.start(command, { ...login, env: { ...login.env, ...modelEnv(name, task) } }, run);
+  const acp = { ...run, name, session: new Session(child, run) };
+  const close = (): Promise<void> => child.stop();
+  const { version, sessionId } = await orClose({ close }, handshake(acp));
+  run.enforcer.record.session = sessionId;
   return { version, goalRefusal: noGoals(name), send: (text) => send(acp, sessionId, text), close };
 }
 
-async function greet(acp: Acp): Promise<{ version: string; sessionId: string }> {
+async function handshake(acp: Acp): Promise<{ version: string; sessionId: string }> {
   const { agent } = acp.session;
   const hello = await ask(acp, agent.request(methods.agent.initialize, { protocolVersion: PROTOCOL_VERSION }));
   if (hello.protocolVersion !== PROTOCOL_VERSION) {
@@ -66,15 +66,15 @@ async function configure(acp: Acp, session: NewSessionResponse, category: string
 }
 
 async function send(acp: Acp, sessionId: string, message: string): Promise<Reply> {
-  const { name, session, task, watch } = acp;
-  const { aim } = task;
+  const { name, session, task, enforcer } = acp;
+  const { expects } = task;
   // The protocol has no structured output.
   const format =
-    aim.kind === 'answer'
-      ? `\n\nEnd with one line of JSON that fits this schema:\n${JSON.stringify(strictSchema(aim.schema))}`
+    expects.kind === 'answer'
+      ? `\n\nEnd with one line of JSON that fits this schema:\n${JSON.stringify(strictSchema(expects.schema))}`
       : '';
-  watch.turn();
-  watch.signal.throwIfAborted();
+  enforcer.turn();
+  enforcer.signal.throwIfAborted();
   const prompt = [{ type: 'text' as const, text: message + format }];
   const stop = Stop.parse(await ask(acp, session.agent.request(methods.agent.session.prompt, { sessionId, prompt })));
   // The SDK may still be delivering the updates that came before this reply.
@@ -83,9 +83,9 @@ async function send(acp: Acp, sessionId: string, message: string): Promise<Reply
 
   if (stop.usage) {
     const tokens = stop.usage.inputTokens + stop.usage.cachedWriteTokens + stop.usage.outputTokens;
-    watch.spent({
-      tokens: tokens + (PROFILES[name].usagePerPrompt ? watch.record.tokens : 0),
-      costUsd: watch.record.costUsd,
+    enforcer.spent({
+      tokens: tokens + (PROFILES[name].usagePerPrompt ? enforcer.record.tokens : 0),
+      costUsd: enforcer.record.costUsd,
     });
   }
   const [, error] = PROFILES[name].spokenError?.exec(reply.text) ?? [];
@@ -95,9 +95,9 @@ async function send(acp: Acp, sessionId: string, message: string): Promise<Reply
   return reply;
 }
 
-async function ask<T>({ name, watch }: Acp, request: Promise<T>): Promise<T> {
+async function ask<T>({ name, enforcer }: Acp, request: Promise<T>): Promise<T> {
   try {
-    return await watch.listen(request);
+    return await enforcer.listen(request);
   } catch (error) {
     if (!(error instanceof RequestError)) throw error;
     const details = error.data === undefined ? '' : ` ${JSON.stringify(error.data)}`;

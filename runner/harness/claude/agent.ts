@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import type { Agent } from '../agent.ts';
 import type { Ending } from '../harness.ts';
 import { loginOf } from '../logins.ts';
-import { orClose, Peer } from '../peer.ts';
+import { orClose, JsonProcess } from '../json-process.ts';
 import { interrupted, paused } from '../refusals.ts';
-import { providerFailure } from '../trouble.ts';
-import { Halt, type Run } from '../watch.ts';
+import { providerFailure } from '../provider-errors.ts';
+import { Halt, type Run } from '../limits.ts';
 import { claudeCommand } from './command.ts';
 import { failureOf, goalEnding, statusOf } from './endings.ts';
 import { HooksListing, Initialized } from './events.ts';
@@ -15,28 +15,29 @@ import { Session, StartFailure } from './session.ts';
 import { lastJudgement } from './transcript.ts';
 
 export async function openClaude(run: Run, forGoal: boolean): Promise<Agent> {
-  const { task, watch } = run;
+  const { task, enforcer } = run;
   const id = task.resume ?? randomUUID();
   const login = loginOf('claude');
   // Even with no tools, `@path` in a message would attach that file.
-  if (task.aim.kind === 'answer' && !task.aim.tools) login.env = { ...login.env, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
-  const session = new Session(await Peer.start(claudeCommand(run, id), login, run), run);
-  const greeting = await orClose(session, greet(session, run, forGoal));
-  watch.record.session = id;
+  if (task.expects.kind === 'answer' && !task.expects.tools)
+    login.env = { ...login.env, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
+  const session = new Session(await JsonProcess.start(claudeCommand(run, id), login, run), run);
+  const handshakeResult = await orClose(session, handshake(session, run, forGoal));
+  enforcer.record.session = id;
   return {
-    ...greeting,
+    ...handshakeResult,
     async send(message) {
       const result = await session.tell(message);
       const failure = failureOf(result, session.limit);
       if (failure) throw new Halt(failure);
-      return { ...session.speech.take(), json: result.structured_output };
+      return { ...session.output.take(), json: result.structured_output };
     },
     pursue: (objective) => pursue(session, id, objective, run),
     close: () => session.close(),
   };
 }
 
-async function greet(
+async function handshake(
   session: Session,
   { task }: Run,
   forGoal: boolean,
@@ -73,12 +74,12 @@ async function pursue(
   objective: string,
   run: Run,
 ): Promise<Ending | { kind: 'refused'; why: string }> {
-  const { task, watch } = run;
+  const { task, enforcer } = run;
   let begun = false;
   session.onGoalSet = () => {
     if (begun) return;
     begun = true;
-    watch.record.nativeStatus = 'active';
+    enforcer.record.nativeStatus = 'active';
     run.onGoal(id);
   };
   // A bare `/goal` is free. A refused login clears the goal, which is then set again in the same conversation.
@@ -91,9 +92,9 @@ async function pursue(
 
   await session.close();
   const { verdict, error } = await lastJudgement(run, id);
-  watch.record.nativeStatus = statusOf(verdict);
-  watch.record.terminalReason = `the goal is ${statusOf(verdict)}${error ? `; its evaluator failed: ${error}` : ''}`;
-  if (verdict?.met || verdict?.failed) watch.record.evaluatorReasons.push(verdict.reason ?? statusOf(verdict));
+  enforcer.record.nativeStatus = statusOf(verdict);
+  enforcer.record.terminalReason = `the goal is ${statusOf(verdict)}${error ? `; its evaluator failed: ${error}` : ''}`;
+  if (verdict?.met || verdict?.failed) enforcer.record.evaluatorReasons.push(verdict.reason ?? statusOf(verdict));
   if (error && /API error/i.test(error)) return providerFailure(error, null, LOG_IN);
-  return goalEnding(verdict, session.speech.text);
+  return goalEnding(verdict, session.output.text);
 }

@@ -1,6 +1,6 @@
 // How Claude Code is started.
 import * as z from 'zod';
-import type { Run } from '../watch.ts';
+import type { Run } from '../limits.ts';
 
 const START = ['claude', '--print', '--verbose', '--include-partial-messages', '--strict-mcp-config'];
 
@@ -10,8 +10,8 @@ const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,WebFetch,
 const UNWANTED = 'Monitor,ScheduleWakeup,CronCreate,Workflow,RemoteTrigger,EnterWorktree';
 
 export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, session: string): string[] {
-  const { aim, limits } = task;
-  const toolless = aim.kind === 'answer' && !aim.tools;
+  const { expects, limits } = task;
+  const toolless = expects.kind === 'answer' && !expects.tools;
   const permissions = toolless
     ? { 'permission-mode': 'dontAsk', tools: '' }
     : sandbox.confines
@@ -28,7 +28,9 @@ export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, 
     model: task.model,
     effort: task.effort,
     'json-schema':
-      aim.kind === 'answer' ? JSON.stringify(z.toJSONSchema(aim.schema, { io: 'input', target: 'draft-7' })) : null,
+      expects.kind === 'answer'
+        ? JSON.stringify(z.toJSONSchema(expects.schema, { io: 'input', target: 'draft-7' }))
+        : null,
     disallowedTools: UNWANTED,
     ...permissions,
   };

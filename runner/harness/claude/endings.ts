@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { goalMet, goalUnmet } from '../goal.ts';
 import type { Ending } from '../harness.ts';
 import { blocked } from '../refusals.ts';
-import { providerFailure, usageLimit } from '../trouble.ts';
+import { providerFailure, usageLimit } from '../provider-errors.ts';
 import type { Result } from './events.ts';
 import { LOG_IN } from './login.ts';
 

@@ -1,5 +1,5 @@
 // Claude Code's login and model settings on this machine.
-import { spawnSync } from 'node:child_process';
+import { execaSync } from 'execa';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -56,8 +56,8 @@ export function claudeLogin(): Login {
 function storedLogin(folder: string): z.infer<typeof Credentials>['claudeAiOauth'] {
   const { claudeAiOauth } = readSettings(join(folder, '.credentials.json'), JSON.parse, Credentials);
   if (claudeAiOauth || process.platform !== 'darwin') return claudeAiOauth;
-  const keychain = spawnSync('security', ['find-generic-password', '-s', 'Claude Code-credentials', '-w'], {
-    encoding: 'utf8',
+  const keychain = execaSync('security', ['find-generic-password', '-s', 'Claude Code-credentials', '-w'], {
+    reject: false,
     timeout: 5000,
   });
   return Credentials.safeParse(jsonOf(keychain.stdout)).data?.claudeAiOauth;

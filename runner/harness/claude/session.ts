@@ -1,8 +1,8 @@
 // One Claude Code process: sends it messages, and follows its events into the job's log and record.
 import { randomUUID } from 'node:crypto';
-import { briefly, type Peer } from '../peer.ts';
-import { Speech } from '../speech.ts';
-import { Halt, type Run } from '../watch.ts';
+import { briefly, type JsonProcess } from '../json-process.ts';
+import { OutputCollector } from '../output.ts';
+import { Halt, type Run } from '../limits.ts';
 import { type Assistant, Event, type Result, UsageReply } from './events.ts';
 import { Spending } from './spending.ts';
 
@@ -12,39 +12,39 @@ const SYNTHETIC = '<synthetic>';
 const isDelta = (line: string): boolean => line.startsWith('{"type":"stream_event"');
 
 export class Session {
-  readonly speech: Speech;
+  readonly output: OutputCollector;
   /** Set while a subscription's limit refuses requests. */
   limit: { until: number | null } | null = null;
   onGoalSet = (): void => {};
-  readonly #peer: Peer;
+  readonly #child: JsonProcess;
   readonly #run: Run;
   /** Model replies since the last result, each of which comes as several events. */
   readonly #replies = new Set<string>();
   readonly #spending: Spending;
   #open: Promise<Result> | null = null;
 
-  constructor(peer: Peer, run: Run) {
-    this.#peer = peer;
+  constructor(child: JsonProcess, run: Run) {
+    this.#child = child;
     this.#run = run;
-    this.speech = new Speech(run.log.say);
-    this.#spending = new Spending(run.watch, run.task.resume !== null);
+    this.output = new OutputCollector(run.log.say);
+    this.#spending = new Spending(run.enforcer, run.task.resume !== null);
   }
 
   /** Undefined from a version that does not know the request. */
   async control(subtype: string, fields: object = {}): Promise<unknown> {
     const id = this.#request(subtype, fields);
     for (;;) {
-      const event = await this.#run.watch.listen(this.#next());
+      const event = await this.#run.enforcer.listen(this.#next());
       if (event?.type === 'control_response' && event.response.request_id === id) return event.response.response;
       if (event?.type === 'result') throw new StartFailure(event);
     }
   }
 
   async tell(content: string): Promise<Result> {
-    this.#run.watch.signal.throwIfAborted();
-    this.#peer.send({ type: 'user', message: { role: 'user', content } });
+    this.#run.enforcer.signal.throwIfAborted();
+    this.#child.send({ type: 'user', message: { role: 'user', content } });
     this.#open = this.#untilResult();
-    const result = await this.#run.watch.listen(this.#open);
+    const result = await this.#run.enforcer.listen(this.#open);
     this.#open = null;
     return result;
   }
@@ -56,12 +56,12 @@ export class Session {
       await briefly(this.#open.catch(() => null));
       this.#open = null;
     }
-    await this.#peer.close();
+    await this.#child.close();
   }
 
   #request(subtype: string, fields: object = {}): string {
     const id = randomUUID();
-    this.#peer.send({ type: 'control_request', request_id: id, request: { subtype, ...fields } });
+    this.#child.send({ type: 'control_request', request_id: id, request: { subtype, ...fields } });
     return id;
   }
 
@@ -73,7 +73,7 @@ export class Session {
   }
 
   async #next(): Promise<Event | undefined> {
-    const event = Event.safeParse(await this.#peer.read(isDelta)).data;
+    const event = Event.safeParse(await this.#child.read(isDelta)).data;
     if (event) this.#follow(event);
     return event;
   }
@@ -103,13 +103,13 @@ export class Session {
       }
       case 'control_request': {
         const response = { subtype: 'error', request_id: event.request_id, error: 'Nobody is here to answer.' };
-        this.#peer.send({ type: 'control_response', response });
+        this.#child.send({ type: 'control_response', response });
       }
     }
   }
 
   #heardAssistant({ message, parent_tool_use_id: parent }: Assistant): void {
-    const { watch } = this.#run;
+    const { enforcer } = this.#run;
     const synthetic = message.model === SYNTHETIC;
     // Whatever the wording of a later version, once the model has spoken there is no going back.
     if (!synthetic || message.content[0]?.text.startsWith('Goal set:')) this.onGoalSet();
@@ -118,25 +118,25 @@ export class Session {
       this.#replies.add(message.id);
       this.#spending.add(message.usage.input_tokens + message.usage.cache_creation_input_tokens);
       if (!parent) {
-        watch.turn();
-        Object.assign(watch.record, { model: message.model, lastTurn: message.id });
+        enforcer.turn();
+        Object.assign(enforcer.record, { model: message.model, lastTurn: message.id });
       }
     }
     for (const { type, text, name, input } of message.content) {
       const subject = Object.values(input).find((value) => typeof value === 'string');
-      if (type === 'tool_use') this.speech.ran(`${name} ${subject ?? ''}`);
-      else if (!parent) this.speech.said(text);
+      if (type === 'tool_use') this.output.ran(`${name} ${subject ?? ''}`);
+      else if (!parent) this.output.said(text);
     }
   }
 
   /** The evaluator's rejection reads `Stop hook feedback:\n[CONDITION]: REASON`, and starts a new round. */
   #heardFeedback(text: string): void {
     if (!text.startsWith('Stop hook feedback:')) return;
-    const { record } = this.#run.watch;
+    const { record } = this.#run.enforcer;
     const reason = text.replace(record.objective ?? '', '').replace(/^[^]*?\]: /, '');
     record.evaluatorReasons.push(reason);
     this.#run.log.say(`The goal is not met yet: ${reason}`);
-    this.speech.take();
+    this.output.take();
   }
 }
 

@@ -1,7 +1,7 @@
 // A goal's last verdict is only in the session's transcript.
 import * as z from 'zod';
 import { jsonOf, linesOf } from '../lines.ts';
-import type { Run } from '../watch.ts';
+import type { Run } from '../limits.ts';
 import { Verdict } from './endings.ts';
 
 const EvaluatorError = z.object({
@@ -18,7 +18,7 @@ export interface Judgement {
 }
 
 /** Read from inside the sandbox, because the agent could have put anything at that path. */
-export async function lastJudgement({ sandbox, watch }: Run, session: string): Promise<Judgement> {
+export async function lastJudgement({ sandbox, enforcer }: Run, session: string): Promise<Judgement> {
   const script = 'grep -hE "goal_status|hook_non_blocking_error" "$HOME"/.claude/projects/*/"$0".jsonl';
   const child = await sandbox.spawn(['sh', '-c', script, session]);
   child.stdin.end();
@@ -31,5 +31,5 @@ export async function lastJudgement({ sandbox, watch }: Run, session: string): P
     }
     return last;
   };
-  return watch.race(read()).finally(() => child.stop());
+  return enforcer.race(read()).finally(() => child.stop());
 }

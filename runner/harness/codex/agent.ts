@@ -3,9 +3,9 @@ import type { Agent, Reply } from '../agent.ts';
 import { strictSchema } from '../answer.ts';
 import type { Ending } from '../harness.ts';
 import { loginOf } from '../logins.ts';
-import { orClose, Peer } from '../peer.ts';
+import { orClose, JsonProcess } from '../json-process.ts';
 import { interrupted, paused } from '../refusals.ts';
-import { Halt, type Run } from '../watch.ts';
+import { Halt, type Run } from '../limits.ts';
 import { failureOf, goalEnding } from './endings.ts';
 import { codexAccount, LOG_IN } from './login.ts';
 import { AccountReply, type Goal, GoalReply, InitializeReply, ThreadReply } from './messages.ts';
@@ -20,22 +20,22 @@ interface Codex extends Run {
 }
 
 export async function openCodex(run: Run): Promise<Agent> {
-  const peer = await Peer.start(['codex', 'app-server'], loginOf('codex'), run);
+  const child = await JsonProcess.start(['codex', 'app-server'], loginOf('codex'), run);
   const thread = new Thread(run);
-  const codex = { ...run, thread, server: new AppServer(peer, run.watch, thread.follow) };
+  const codex = { ...run, thread, server: new AppServer(child, run.enforcer, thread.follow) };
   return {
-    ...(await orClose(peer, greet(codex, peer))),
+    ...(await orClose(child, handshake(codex, child))),
     send: (message) => send(codex, message),
     pursue: (objective) => pursue(codex, objective),
-    close: () => peer.close(),
+    close: () => child.close(),
   };
 }
 
-async function greet(codex: Codex, peer: Peer): Promise<Pick<Agent, 'version' | 'goalRefusal'>> {
+async function handshake(codex: Codex, child: JsonProcess): Promise<Pick<Agent, 'version' | 'goalRefusal'>> {
   const { server } = codex;
   const hello = { clientInfo: { name: 'sluice', version: '1' }, capabilities: { experimentalApi: true } };
   const { userAgent } = InitializeReply.parse(await server.call('initialize', hello));
-  peer.send({ method: 'initialized' });
+  child.send({ method: 'initialized' });
 
   if (AccountReply.parse(await server.call('account/read', {})).requiresOpenaiAuth) {
     const account = codexAccount();
@@ -57,17 +57,17 @@ export function goalRefusalOf(answer: string | null): string | null {
 async function send(codex: Codex, text: string): Promise<Reply> {
   const { server, thread, task } = codex;
   const threadId = thread.id ?? (await load(codex, 'thread/start', { 'features.goals': false }));
-  const outputSchema = task.aim.kind === 'answer' ? strictSchema(task.aim.schema) : null;
+  const outputSchema = task.expects.kind === 'answer' ? strictSchema(task.expects.schema) : null;
   const previous = thread.turn;
   await server.call('turn/start', { threadId, input: [{ type: 'text', text }], outputSchema });
   await server.until(() => thread.turn !== previous && !thread.busy);
   const failure = failureOf(thread.turn);
   if (failure) throw new Halt(failure);
-  return thread.speech.take();
+  return thread.output.take();
 }
 
 async function pursue(codex: Codex, objective: string): Promise<Ending> {
-  const { server, thread, task, watch } = codex;
+  const { server, thread, task, enforcer } = codex;
   const { threadId, tokensUsed } = task.resume
     ? await resume(codex, task.resume)
     : { threadId: await load(codex, 'thread/start', {}, { developerInstructions: task.prompt }), tokensUsed: 0 };
@@ -78,13 +78,13 @@ async function pursue(codex: Codex, objective: string): Promise<Ending> {
   // Codex starts every turn itself. A status changes before its turn ends, and the closing words come after it.
   let status = 'active';
   while (status === 'active') {
-    watch.record.nativeStatus = status;
-    await server.until(() => watch.record.nativeStatus !== 'active' && !thread.busy);
+    enforcer.record.nativeStatus = status;
+    await server.until(() => enforcer.record.nativeStatus !== 'active' && !thread.busy);
     status = (await goalOf(codex, threadId))?.status ?? 'cleared';
   }
-  watch.record.nativeStatus = status;
-  watch.record.terminalReason = thread.turn?.error?.message ?? `the goal is ${status}`;
-  return goalEnding(status, thread.turn, thread.speech.text);
+  enforcer.record.nativeStatus = status;
+  enforcer.record.terminalReason = thread.turn?.error?.message ?? `the goal is ${status}`;
+  return goalEnding(status, thread.turn, thread.output.text);
 }
 
 async function resume(codex: Codex, threadId: string): Promise<{ threadId: string; tokensUsed: number }> {
@@ -105,7 +105,7 @@ async function resume(codex: Codex, threadId: string): Promise<{ threadId: strin
 }
 
 async function load(codex: Codex, method: string, config: object, params: object = {}): Promise<string> {
-  const { server, thread, task, folders, sandbox, watch } = codex;
+  const { server, thread, task, folders, sandbox, enforcer } = codex;
   const reply = await server.call(method, {
     cwd: folders.repo,
     model: task.model,
@@ -121,7 +121,7 @@ async function load(codex: Codex, method: string, config: object, params: object
     ...params,
   });
   const { thread: loaded, model } = ThreadReply.parse(reply);
-  Object.assign(watch.record, { session: loaded.id, model });
+  Object.assign(enforcer.record, { session: loaded.id, model });
   thread.id = loaded.id;
   return loaded.id;
 }

@@ -2,7 +2,7 @@
 import { goalMet, goalUnmet } from '../goal.ts';
 import type { Ending } from '../harness.ts';
 import { blocked } from '../refusals.ts';
-import { providerFailure, usageLimit } from '../trouble.ts';
+import { providerFailure, usageLimit } from '../provider-errors.ts';
 import { LOG_IN } from './login.ts';
 import type { Turn } from './messages.ts';
 

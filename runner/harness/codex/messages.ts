@@ -48,7 +48,7 @@ const Tokens = z
 
 const threadId = z.string();
 
-export const Notification = z.discriminatedUnion('method', [
+export const RunnerSignal = z.discriminatedUnion('method', [
   z.object({ method: z.literal(['turn/started', 'turn/completed']), params: z.object({ threadId, turn: Turn }) }),
   z.object({ method: z.literal(['item/started', 'item/completed']), params: z.object({ threadId, item: Item }) }),
   z.object({ method: z.literal('thread/goal/updated'), params: z.object({ threadId, goal: Goal }) }),
@@ -58,4 +58,4 @@ export const Notification = z.discriminatedUnion('method', [
     params: z.object({ threadId, tokenUsage: z.object({ total: Tokens, last: Tokens }) }),
   }),
 ]);
-export type Notification = z.infer<typeof Notification>;
+export type RunnerSignal = z.infer<typeof RunnerSignal>;

@@ -1,7 +1,7 @@
 // Calls to `codex app-server`. Notifications that arrive meanwhile go to the listener, in order.
-import type { Peer } from '../peer.ts';
-import type { Watch } from '../watch.ts';
-import { Message, Notification } from './messages.ts';
+import type { JsonProcess } from '../json-process.ts';
+import type { LimitEnforcer } from '../limits.ts';
+import { Message, RunnerSignal } from './messages.ts';
 
 const METHOD_NOT_FOUND = -32601;
 
@@ -11,21 +11,21 @@ export class Refusal extends Error {}
 const isDelta = (line: string): boolean => /^\{"method":"[\w/]+[dD]elta"/.test(line);
 
 export class AppServer {
-  readonly #peer: Peer;
-  readonly #watch: Watch;
-  readonly #listener: (notification: Notification) => void;
+  readonly #child: JsonProcess;
+  readonly #enforcer: LimitEnforcer;
+  readonly #listener: (notification: RunnerSignal) => void;
   #lastId = 0;
 
-  constructor(peer: Peer, watch: Watch, listener: (notification: Notification) => void) {
-    this.#peer = peer;
-    this.#watch = watch;
+  constructor(child: JsonProcess, enforcer: LimitEnforcer, listener: (notification: RunnerSignal) => void) {
+    this.#child = child;
+    this.#enforcer = enforcer;
     this.#listener = listener;
   }
 
   async call(method: string, params: object): Promise<unknown> {
-    this.#watch.signal.throwIfAborted();
+    this.#enforcer.signal.throwIfAborted();
     const id = ++this.#lastId;
-    this.#peer.send({ id, method, params });
+    this.#child.send({ id, method, params });
     for (;;) {
       const reply = await this.#next();
       if (reply?.id !== id || reply.method) continue;
@@ -39,13 +39,13 @@ export class AppServer {
   }
 
   async #next(): Promise<Message | undefined> {
-    const raw = await this.#watch.listen(this.#peer.read(isDelta));
+    const raw = await this.#enforcer.listen(this.#child.read(isDelta));
     const message = Message.safeParse(raw).data;
     if (message?.method && message.id !== undefined) {
       // Codex would wait for ever for an approval or an answer.
-      this.#peer.send({ id: message.id, error: { code: METHOD_NOT_FOUND, message: 'Nobody is here to answer.' } });
+      this.#child.send({ id: message.id, error: { code: METHOD_NOT_FOUND, message: 'Nobody is here to answer.' } });
     }
-    const notification = Notification.safeParse(raw).data;
+    const notification = RunnerSignal.safeParse(raw).data;
     if (notification) this.#listener(notification);
     return message;
   }

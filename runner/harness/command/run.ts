@@ -1,30 +1,30 @@
 // The `command` harness: one shell command, with the prompt on stdin and the answer on stdout.
 import { type Outcome, parseOutcome } from '../../../src/protocol/outcome.ts';
-import type { Confined } from '../../sandbox/sandbox.ts';
+import type { SandboxProcess } from '../../sandbox/sandbox.ts';
 import { closingJson, judgeAnswer } from '../answer.ts';
 import type { Ending } from '../harness.ts';
 import { blocksOf } from '../lines.ts';
 import { exitText, lastWords, NOT_FOUND } from '../process.ts';
 import { paused } from '../refusals.ts';
-import { KEPT } from '../speech.ts';
-import { isUsageLimit, usageLimit } from '../trouble.ts';
-import type { Run } from '../watch.ts';
+import { KEPT } from '../output.ts';
+import { isUsageLimit, usageLimit } from '../provider-errors.ts';
+import type { Run } from '../limits.ts';
 
-export async function runCommand(command: string, { task, sandbox, watch, log }: Run): Promise<Ending> {
-  watch.record.modeReason = 'a command runs once';
+export async function runCommand(command: string, { task, sandbox, enforcer, log }: Run): Promise<Ending> {
+  enforcer.record.modeReason = 'a command runs once';
   const child = await sandbox.spawn(['sh', '-c', command], { env: task.env });
   child.stdin.end(task.prompt);
   const finished = Promise.all([readStdout(child, log.say), lastWords(child, log.say), child.exit]);
-  const [{ end, outcome }, stderr, exit] = await watch.race(finished).catch(async (error: unknown) => {
+  const [{ end, outcome }, stderr, exit] = await enforcer.race(finished).catch(async (error: unknown) => {
     await child.stop();
     throw error;
   });
-  watch.record.turns = 1;
-  watch.record.terminalReason = exitText(exit);
+  enforcer.record.turns = 1;
+  enforcer.record.terminalReason = exitText(exit);
 
-  const { aim } = task;
+  const { expects } = task;
   const ending: Ending =
-    aim.kind === 'answer' ? judgeAnswer(aim.schema, closingJson(end)) : { kind: 'outcome', outcome };
+    expects.kind === 'answer' ? judgeAnswer(expects.schema, closingJson(end)) : { kind: 'outcome', outcome };
   if (ending.kind === 'answer' || (ending.kind === 'outcome' && outcome)) return ending;
   // Also how the death of the whole sandbox looks. The agent did not choose to end, so it gets another attempt.
   if (exit.signal) return { kind: 'crashed', reason: `the agent's command was ${exitText(exit)}` };
@@ -37,7 +37,7 @@ export async function runCommand(command: string, { task, sandbox, watch, log }:
 const lastLines = (text: string): string[] => text.trimEnd().split('\n').slice(-3);
 
 async function readStdout(
-  child: Confined,
+  child: SandboxProcess,
   say: (text: string) => void,
 ): Promise<{ end: string; outcome: Outcome | null }> {
   let end = '';

@@ -5,10 +5,10 @@ import type { IssueView, ScopeView } from '../../protocol/views.ts';
 import { IssueState, Lane } from '../../protocol/vocabulary.ts';
 import { grouped, issueName } from '../../protocol/display.ts';
 import { href, sum } from '../format.ts';
-import { readScopes } from '../morning.ts';
+import { readScopes } from '../overview.ts';
 import { parse, read } from '../operations.ts';
 import { Ago, Empty } from '../parts/basics.tsx';
-import { plainReason, Pull, Rank, State, titleOf } from '../parts/issue.tsx';
+import { Pull, Rank, State, titleOf } from '../parts/issue.tsx';
 import { render } from '../parts/layout.tsx';
 import { Hindrances } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
@@ -151,7 +151,7 @@ const Table: FC<{ issues: IssueView[]; offset: number }> = ({ issues, offset }) 
           </td>
           <td class="why">
             <p class="reason">
-              <State issue={issue} /> {plainReason(issue.reason)}
+              <State issue={issue} /> {issue.plainReason}
             </p>
           </td>
           <td class="rank">

@@ -1,14 +1,14 @@
 import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
-import { spoken } from '../../protocol/duration.ts';
+import { formatDuration } from '../../protocol/duration.ts';
 import type { JobView } from '../../protocol/views.ts';
 import { PARKED } from '../../protocol/vocabulary.ts';
 import { dollars, grouped, issueName } from '../../protocol/display.ts';
 import { href, sum } from '../format.ts';
-import { type Count, type Morning, readMorning } from '../morning.ts';
+import { type Count, type Overview, readOverview } from '../overview.ts';
 import { Ago, Badge, Card, Empty, Meter } from '../parts/basics.tsx';
 import { Burndown, Spend } from '../parts/charts.tsx';
 import { Approve, Retry } from '../parts/forms.tsx';
-import { IssueRow, plainReason, Pull, titleOf } from '../parts/issue.tsx';
+import { IssueRow, Pull, titleOf } from '../parts/issue.tsx';
 import { Here, render } from '../parts/layout.tsx';
 import { Hindrances, Scopes } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
@@ -18,7 +18,7 @@ const MOST_RUNNING = 6;
 const figure = ({ count, orMore }: Count): string => grouped(count) + (orMore ? '+' : '');
 
 export async function overviewPage(c: Visit): Promise<Response> {
-  const morning = await readMorning(c.env.run, c.req.query('scope') || undefined);
+  const morning = await readOverview(c.env.run, c.req.query('scope') || undefined);
   const { needs, scopes } = morning;
   const title = needs.count > 0 ? `(${figure(needs)}) Overview` : 'Overview';
   const frame = { title, section: 'Overview', busy: scopes.some(({ busy }) => busy) } as const;
@@ -43,7 +43,7 @@ const Welcome: FC = () => (
   </div>
 );
 
-const Overview: FC<Morning> = (morning) => (
+const Overview: FC<Overview> = (morning) => (
   <>
     {morning.scope ? (
       <div class="heading">
@@ -85,7 +85,7 @@ const Answer: FC<PropsWithChildren<AnswerProps>> = ({ to, label, value, urgent, 
   </a>
 );
 
-const Answers: FC<Morning> = ({ needs, landed, scopes, days }) => {
+const Answers: FC<Overview> = ({ needs, landed, scopes, days }) => {
   const spent = sum(scopes, ({ today }) => today.usd);
   const budget = sum(scopes, ({ today }) => today.budgetUsd);
   return (
@@ -107,7 +107,7 @@ const Answers: FC<Morning> = ({ needs, landed, scopes, days }) => {
   );
 };
 
-const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
+const Needs: FC<Overview> = ({ needs, scope, scopes }) => {
   const lists = [
     ...PARKED.map((state) => ({ label: state, count: sum(scopes, ({ states }) => states[state]), filter: { state } })),
     { label: 'to decide', count: needs.count - needs.parked, filter: { state: 'surfaced', order: 'recent' } },
@@ -128,7 +128,7 @@ const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
             meta={[issue.tier && <span>{issue.tier}</span>, <Pull issue={issue} />, <Ago at={issue.changedAt} />]}
             end={issue.needsApproval ? <Approve issue={issue} /> : <Retry issue={issue} />}
           >
-            <p class="reason">{plainReason(issue.reason)}</p>
+            <p class="reason">{issue.plainReason}</p>
           </IssueRow>
         ))}
       </ul>
@@ -141,7 +141,7 @@ const Needs: FC<Morning> = ({ needs, scope, scopes }) => {
   );
 };
 
-const Landed: FC<Morning> = ({ landed, scope }) => (
+const Landed: FC<Overview> = ({ landed, scope }) => (
   <Card
     id="landed"
     title="Landed"
@@ -202,7 +202,7 @@ const RunningJob: FC<{ job: JobView }> = ({ job }) => {
         </div>
       </div>
       <div class="figures">
-        <span>{spoken(now - (job.startedAt ?? now))}</span>
+        <span>{formatDuration(now - (job.startedAt ?? now))}</span>
         <span class="muted">{dollars(job.costUsd)}</span>
       </div>
     </li>

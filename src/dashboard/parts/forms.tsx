@@ -1,10 +1,9 @@
 // The buttons that act. Their dialogs are popovers, which need no script.
 import { type FC, type PropsWithChildren, useContext } from 'hono/jsx';
+import { issueName } from '../../protocol/display.ts';
 import type { IssueView } from '../../protocol/views.ts';
 import type { ActionName } from '../actions.ts';
-import { issueName } from '../../protocol/display.ts';
 import { Outside } from './basics.tsx';
-import { plainReason } from './issue.tsx';
 import { Here } from './layout.tsx';
 
 const Form: FC<PropsWithChildren<{ action: ActionName; target: string }>> = ({ action, target, children }) => (
@@ -81,7 +80,7 @@ export const Approve: FC<{ issue: IssueView }> = ({ issue }) => (
         An agent with tools will act on this issue's text as it stands. <Outside url={issue.url}>Read it first</Outside>
       </p>
     ) : (
-      <p>A change to protected paths will be pushed. {plainReason(issue.reason)}</p>
+      <p>A change to protected paths will be pushed. {issue.plainReason}</p>
     )}
   </Dialog>
 );

@@ -1,12 +1,11 @@
 // What has happened to one issue.
 import { type FC, useContext } from 'hono/jsx';
-import { SECOND, spoken } from '../../protocol/duration.ts';
+import { dollars, recordFacts, shortSha } from '../../protocol/display.ts';
+import { formatDuration, SECOND } from '../../protocol/duration.ts';
 import type { HarnessRecord } from '../../protocol/result.ts';
-import type { EventView, JobView, Story } from '../../protocol/views.ts';
-import { dollars, grouped } from '../../protocol/display.ts';
-import { shortSha } from '../format.ts';
+import type { EventView, IssueHistory, JobView } from '../../protocol/views.ts';
 import { Badge, Card, Empty, Facts, Moment, type Tone } from './basics.tsx';
-import { plainReason, STATE_TONES } from './issue.tsx';
+import { STATE_TONES } from './issue.tsx';
 import { Here } from './layout.tsx';
 
 /** By a stage's decision or a job's result. Any other is calm. */
@@ -33,7 +32,7 @@ const endingOf = ({ endedAt, result }: JobView, events: EventView[]): string | n
     ({ kind, at }) => kind === 'finished' && endedAt !== null && at >= endedAt && at < endedAt + SAME_REQUEST_MS,
   )?.decision ?? result;
 
-export const Stages: FC<Pick<Story, 'jobs' | 'events'>> = ({ jobs, events }) => (
+export const Stages: FC<Pick<IssueHistory, 'jobs' | 'events'>> = ({ jobs, events }) => (
   <Card id="stages" title="Stages">
     {jobs.length === 0 && <Empty>No agent has worked on this.</Empty>}
     <ol class="rows">
@@ -63,7 +62,7 @@ const Stage: FC<{ job: JobView; ending: string | null }> = ({ job, ending }) => 
       </div>
       {job.startedAt !== null && (
         <div class="figures">
-          <span>{spoken((job.endedAt ?? now) - job.startedAt)}</span>
+          <span>{formatDuration((job.endedAt ?? now) - job.startedAt)}</span>
           <span class="muted">{dollars(job.costUsd)}</span>
         </div>
       )}
@@ -77,24 +76,11 @@ export const hasLog = ({ startedAt, endedAt }: JobView): boolean => startedAt !=
 const GoalRecord: FC<{ record: HarnessRecord }> = ({ record }) => (
   <details>
     <summary>Goal record</summary>
-    <Facts
-      of={{
-        Model: record.model,
-        Mode: `${record.mode} (${record.modeReason})`,
-        Objective: record.objective,
-        Status: record.nativeStatus,
-        Ended: record.terminalReason,
-        Evaluator: record.evaluatorReasons.join('\n'),
-        Turns: record.lastTurn ? `${record.turns}, the last being ${record.lastTurn}` : String(record.turns),
-        Tokens: `${grouped(record.tokens)} of ${grouped(record.tokenBudget)}`,
-        Cost: record.costUsd !== null && dollars(record.costUsd) + (record.costIsEstimate ? ' (an estimate)' : ''),
-        Session: record.session && <code>{record.session}</code>,
-      }}
-    />
+    <Facts of={recordFacts(record)} />
   </details>
 );
 
-export const Verdicts: FC<Pick<Story, 'gates' | 'head'>> = ({ gates, head }) => (
+export const Verdicts: FC<Pick<IssueHistory, 'gates' | 'head'>> = ({ gates, head }) => (
   <Card id="verdicts" title="Verdicts">
     <ul class="rows">
       {[...Map.groupBy(gates, ({ sha }) => sha)].toReversed().map(([sha, verdicts]) => (
@@ -121,13 +107,13 @@ export const Timeline: FC<{ events: EventView[] }> = ({ events }) => (
   <Card id="timeline" title="Timeline" aside="Newest first">
     {events.length === 0 && <Empty>Nothing has happened yet.</Empty>}
     <ol class="timeline">
-      {events.toReversed().map(({ id, at, state, stage, decision, kind, reason }) => (
+      {events.toReversed().map(({ id, at, state, stage, decision, kind, plainReason }) => (
         <li id={`event-${id}`} class={ENDINGS[decision ?? state] ?? 'calm'}>
           <div class="meta">
             <strong>{decision ? `${stage}: ${decision}` : (BY_PERSON[kind] ?? state)}</strong>
             <Moment at={at} />
           </div>
-          <p>{plainReason(reason)}</p>
+          <p>{plainReason}</p>
         </li>
       ))}
     </ol>

@@ -38,12 +38,6 @@ export const Rank: FC<{ issue: IssueView }> = ({ issue }) => (
 export const Pull: FC<{ issue: IssueView }> = ({ issue }) =>
   issue.pr === null ? null : <Outside url={issue.prUrl}>PR #{issue.pr}</Outside>;
 
-const COMMAND = / (Next|Read it, then): sluice (retry|approve) \S+$/;
-
-/** A reason without the closing command for which the dashboard has a button. */
-export const plainReason = (reason: string): string =>
-  reason.replace(/^needs-approval: (.)/, (_, first: string) => first.toUpperCase()).replace(COMMAND, '');
-
 interface RowProps {
   issue: IssueView;
   /** Small facts that follow its name. */

@@ -1,6 +1,6 @@
 // A job's output. The page carries its end; each update then carries only what is new, which the script appends.
 import type { FC } from 'hono/jsx';
-import type { Invocation } from '../../drain/invocation.ts';
+import type { Invocation } from '../../runtime/invocation.ts';
 import { tail } from '../../protocol/text.ts';
 import type { JobView } from '../../protocol/views.ts';
 import { issueName, printable } from '../../protocol/display.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Branch } from '../forge.ts';
-import { listOf } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { unless } from '../transport.ts';
+import { listOf } from '../../host/payloads.ts';
+import type { Rest } from '../../host/rest.ts';
+import { unless } from '../../host/transport.ts';
 
 /** The protection itself, with its rule on signing, is shown only to an administrator. */
 const BranchReply = z

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { every } from '../../host/forgejo/pages.ts';
+import { Text } from '../../host/payloads.ts';
+import type { Rest } from '../../host/rest.ts';
+import { detailOf } from '../common.ts';
 import type { Check } from '../forge.ts';
-import { detailOf, Text } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { every } from './pages.ts';
 
 const Status = z.object({
   id: z.number(),

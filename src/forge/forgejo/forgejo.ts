@@ -1,31 +1,19 @@
 // Forgejo and Gitea, which share one API.
 import * as z from 'zod';
-import { commonApi, roleLacks } from '../common.ts';
-import { ForgeError } from '../error.ts';
-import type { Forge, ForgeOptions } from '../forge.ts';
-import { Login, RepositoryReply } from '../payloads.ts';
-import { Rest } from '../rest.ts';
-import { canWrite } from './access.ts';
+import { roleLacks } from '../../host/common.ts';
+import { canWrite } from '../../host/forgejo/access.ts';
+import { connectForgejo } from '../../host/forgejo/connect.ts';
+import type { HostOptions } from '../../host/host.ts';
+import { Login, RepositoryReply } from '../../host/payloads.ts';
+import { commonForge } from '../common.ts';
+import type { Forge } from '../forge.ts';
 import { branch } from './branches.ts';
 import { checks } from './checks.ts';
 import { registerWebhook } from './hooks.ts';
-import { issuesApi } from './issues.ts';
-import { labelsApi } from './labels.ts';
-import { PAGE_SIZE } from './pages.ts';
 import { pullsApi } from './pulls.ts';
-import { tickets } from './tickets.ts';
 
-export function openForgejo({ origin, credential, fetch }: ForgeOptions): Forge {
-  const root = new Rest({
-    fetch,
-    baseUrl: `${origin}/api/v1`,
-    headers: { accept: 'application/json' },
-    pageSize: { limit: PAGE_SIZE },
-    token: () =>
-      'token' in credential
-        ? Promise.resolve(credential.token)
-        : Promise.reject(new ForgeError('unauthorized', `${origin} needs a token; a GitHub App works only on GitHub`)),
-  });
+export function openForgejo(options: HostOptions): Forge {
+  const root = connectForgejo(options);
 
   return {
     async identity() {
@@ -41,11 +29,8 @@ export function openForgejo({ origin, credential, fetch }: ForgeOptions): Forge 
     repo(repository) {
       const rest = root.within(repository);
       return {
-        ...commonApi(rest),
-        ...issuesApi(rest),
-        ...labelsApi(rest),
+        ...commonForge(rest),
         ...pullsApi(rest),
-        tickets: (query) => tickets(rest, query),
         canWrite: (login) => canWrite(rest, login),
         branch: (name) => branch(rest, name),
         lacks: () => roleLacks(rest),

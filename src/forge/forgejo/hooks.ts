@@ -1,6 +1,6 @@
-import { HookReply } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { every } from './pages.ts';
+import { every } from '../../host/forgejo/pages.ts';
+import type { Rest } from '../../host/rest.ts';
+import { HookReply } from '../common.ts';
 
 /** `issues` and `pull_request` each include their labels, comments, reviews and pushes. */
 const EVENTS = ['issues', 'pull_request', 'status', 'repository'];

@@ -1,10 +1,11 @@
 import * as z from 'zod';
-import { unlessGone } from '../common.ts';
-import type { Pull, RepoApi, Review } from '../forge.ts';
-import { listOf, Login, PullFields, Text, toPull } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { answered, unless } from '../transport.ts';
-import { every, numbered } from './pages.ts';
+import { unlessGone } from '../../host/common.ts';
+import { every, numbered } from '../../host/forgejo/pages.ts';
+import { listOf, Login, Text } from '../../host/payloads.ts';
+import type { Rest } from '../../host/rest.ts';
+import { answered, unless } from '../../host/transport.ts';
+import { PullFields, toPull } from '../common.ts';
+import type { ForgeRepo, Pull, Review } from '../forge.ts';
 
 /** A draft is a pull request whose title starts like this. */
 const DRAFT_PREFIX = /^(\s*(WIP:|\[WIP\])\s*)+/i;
@@ -24,12 +25,12 @@ const VERDICTS: Record<string, Review['state']> = { APPROVED: 'approved', REQUES
 const UNSUBMITTED = ['PENDING', 'REQUEST_REVIEW'];
 
 type PullsApi = Pick<
-  RepoApi,
+  ForgeRepo,
   'pull' | 'findPull' | 'openPull' | 'markReady' | 'reviews' | 'reviewComments' | 'merge' | 'deleteBranch'
 >;
 
 export const pullsApi = (rest: Rest): PullsApi => ({
-  pull: (number) => rest.read(PullReply, 'GET /pulls/{number}', { number }),
+  pull: (number) => unlessGone(rest, rest.read(PullReply, 'GET /pulls/{number}', { number })),
 
   // The direct look-up gives any one that matches, so after a closed one the list is searched for a newer.
   async findPull(branch, base) {

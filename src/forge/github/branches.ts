@@ -1,8 +1,8 @@
 // A branch's rules come from two systems: classic protection, and rulesets.
 import * as z from 'zod';
 import type { Branch } from '../forge.ts';
-import type { Rest } from '../rest.ts';
-import { unless } from '../transport.ts';
+import type { Rest } from '../../host/rest.ts';
+import { unless } from '../../host/transport.ts';
 
 /** Classic protection shows its checks to any reader, and the rest only to an administrator. */
 const Classic = z.object({

@@ -1,10 +1,11 @@
 import * as z from 'zod';
+import { HostError } from '../../host/error.ts';
+import { Text } from '../../host/payloads.ts';
+import type { Rest } from '../../host/rest.ts';
+import { answered, exchange } from '../../host/transport.ts';
 import { tail } from '../../protocol/text.ts';
-import { ForgeError } from '../error.ts';
-import type { Check, RepoApi } from '../forge.ts';
-import { detailOf, Text } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { answered, exchange } from '../transport.ts';
+import { detailOf } from '../common.ts';
+import type { Check, ForgeRepo } from '../forge.ts';
 
 const LOG_LIMIT = 16_000;
 
@@ -70,7 +71,7 @@ async function download(rest: Rest, id: number): Promise<string | null> {
   }
 }
 
-export const checksApi = (rest: Rest): Pick<RepoApi, 'checks' | 'checkLog'> => ({
+export const checksApi = (rest: Rest): Pick<ForgeRepo, 'checks' | 'checkLog'> => ({
   async checks(sha) {
     const statuses = await rest.list(Statuses, 'GET /commits/{sha}/status', { sha });
     const runs = await rest.list(Runs, 'GET /commits/{sha}/check-runs', { sha, filter: 'latest' });
@@ -81,7 +82,7 @@ export const checksApi = (rest: Rest): Pick<RepoApi, 'checks' | 'checkLog'> => (
     try {
       return await download(rest, id);
     } catch (error) {
-      if (error instanceof ForgeError) return null;
+      if (error instanceof HostError) return null;
       throw error;
     }
   },

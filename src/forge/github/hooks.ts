@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { HookReply } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { unless } from '../transport.ts';
+import type { Rest } from '../../host/rest.ts';
+import { unless } from '../../host/transport.ts';
+import { HookReply } from '../common.ts';
 
 const EVENTS = ['issues', 'issue_comment', 'pull_request', 'pull_request_review', 'status', 'check_run', 'repository'];
 

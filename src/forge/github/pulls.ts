@@ -1,9 +1,11 @@
 import * as z from 'zod';
-import type { Pull, RepoApi, Review } from '../forge.ts';
-import { Login, PullFields, Text, toPull } from '../payloads.ts';
-import type { Rest } from '../rest.ts';
-import { answered } from '../transport.ts';
-import { graphql } from './graphql.ts';
+import { unlessGone } from '../../host/common.ts';
+import { graphql } from '../../host/github/graphql.ts';
+import { Login, Text } from '../../host/payloads.ts';
+import type { Rest } from '../../host/rest.ts';
+import { answered } from '../../host/transport.ts';
+import { PullFields, toPull } from '../common.ts';
+import type { ForgeRepo, Pull, Review } from '../forge.ts';
 
 const PullReply = PullFields.transform(toPull);
 const Draft = z.object({ node_id: z.string(), draft: z.boolean().default(false) });
@@ -19,12 +21,12 @@ const MARK_READY = `mutation ($id: ID!) {
 }`;
 
 type PullsApi = Pick<
-  RepoApi,
+  ForgeRepo,
   'pull' | 'findPull' | 'openPull' | 'markReady' | 'reviews' | 'reviewComments' | 'merge' | 'deleteBranch'
 >;
 
 export const pullsApi = (rest: Rest, owner: string): PullsApi => ({
-  pull: (number) => rest.read(PullReply, 'GET /pulls/{number}', { number }),
+  pull: (number) => unlessGone(rest, rest.read(PullReply, 'GET /pulls/{number}', { number })),
 
   async findPull(branch, base) {
     const filter = { head: `${owner}:${branch}`, base, state: 'all', sort: 'created', direction: 'desc' };

@@ -5,12 +5,12 @@ import {
   judgeFirstRefresh,
   naturalEnding,
   OUTAGE_PATIENCE_MS,
-  reportOf,
+  summaryOf,
   supersedes,
 } from '../../../runner/cli/drain/decisions.ts';
 import { planOf } from '../../../runner/cli/drain/plan.ts';
 import { previewJson, previewLines, reportJson, summaryLines } from '../../../runner/cli/drain/summary.ts';
-import { sources, usage } from '../config/sources.ts';
+import { sources, usage } from './config/sources.ts';
 import { issueView, plainScreen, scopeView } from './views.ts';
 
 const UNBOUNDED = { watch: false, maxCycles: Infinity, timeoutMs: Infinity };
@@ -82,16 +82,16 @@ test.for([
   ['timeout', [{ state: 'waiting', stage: 'merge' }], 4],
   ['detached', [{ state: 'dispatched' }], 4],
 ])('%s with %j exits %d', ([ending, issues, code]) => {
-  expect(exitCodeOf({ ending, began: true, report: reportOf(issues.map(issueView)) })).toBe(code);
+  expect(exitCodeOf({ ending, began: true, report: summaryOf(issues.map(issueView)) })).toBe(code);
 });
 
 test('a drain that ends before it has read the backlog has work left', () => {
-  expect(exitCodeOf({ ending: 'timeout', began: false, report: reportOf([]) })).toBe(4);
+  expect(exitCodeOf({ ending: 'timeout', began: false, report: summaryOf([]) })).toBe(4);
 });
 
 describe('the summary', () => {
   const summary = (issues, view = {}, sawWork = false) => {
-    const report = reportOf(issues.map(issueView));
+    const report = summaryOf(issues.map(issueView));
     const closing = { ending: 'drained', began: true, named: false, report, view: scopeView(view), sawWork };
     return summaryLines(closing, plainScreen());
   };
@@ -134,7 +134,7 @@ describe('the summary', () => {
   test('in JSON has every list, even an empty one', () => {
     const item = { repo: 'acme/api', number: 7, title: 'Fix it', reason: 'Because.', pr: null };
     const none = { done: [], blocked: [], failed: [], quarantined: [], waiting: [], surfaced: [], skipped: [] };
-    expect(reportJson(reportOf([issueView({ state: 'dispatched' })]))).toEqual({ ...none, queued: [item] });
+    expect(reportJson(summaryOf([issueView({ state: 'dispatched' })]))).toEqual({ ...none, queued: [item] });
     expect(previewJson({ issues: [issueView()], dispatch: [issueView()] })).toEqual({
       lanes: { headless: [item], interactive: [], consult: [], untriaged: [] },
       dispatch: [item],

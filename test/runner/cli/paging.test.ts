@@ -26,7 +26,7 @@ test('a log is shown once, in whole lines, however it is cut', async () => {
     async (_name, { from }) => ({ text: log.text.slice(from), next: log.text.length, ended: log.ended }),
     (line) => lines.push(line),
   );
-  const job = { id: 1, repo: 'acme/api', number: 7, stage: 'work' };
+  const job = { id: 1, key: 'acme/api#7', repo: 'acme/api', number: 7, stage: 'work' };
   await transcript.catchUp([job]);
   expect(lines).toEqual(['  acme/api#7 work | one']);
   Object.assign(log, { text: 'one\ntwo\nend', ended: true });

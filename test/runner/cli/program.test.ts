@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, expect, test } from 'vitest';
-import { PACKAGE_ROOT } from '../../../runner/assets.ts';
+import { PACKAGE_ROOT } from '../../../runner/system/assets.ts';
 import { exitCodeFor } from '../../../runner/cli/errors.ts';
 import { buildProgram } from '../../../runner/cli/program.ts';
 import { Refusal } from '../../../src/protocol/refusal.ts';

@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { CSV_HEADER, csvRows, laterPulls } from '../../../runner/cli/audit-csv.ts';
 import { eventLine } from '../../../runner/cli/drain/progress.ts';
-import { storyLines } from '../../../runner/cli/terminal/story.ts';
+import { historyLines } from '../../../runner/cli/terminal/history.ts';
 import { table } from '../../../runner/cli/terminal/table.ts';
 import { printable } from '../../../src/protocol/display.ts';
 import { inertJson } from '../../../runner/cli/terminal/text.ts';
@@ -26,7 +26,7 @@ test('no title or reason steers the terminal', async () => {
     fc.property(awkward, (text) => {
       const [issue, event] = [issueView, eventView].map((view) => view({ title: text, reason: text }));
       const story = { issue, branch: text, head: null, gates: [], jobs: [], events: [event] };
-      const lines = [...storyLines(story, plainScreen()), eventLine(event, plainScreen())];
+      const lines = [...historyLines(story, plainScreen()), eventLine(event, plainScreen())];
       expect(lines.filter((line) => steers(line) || line.includes('\n'))).toEqual([]);
     }),
   );

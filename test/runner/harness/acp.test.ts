@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { answerPermission } from '../../../runner/harness/acp/permission.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE } from '../../support/model.ts';
-import { bench, FIX, outcome, write } from './bench.ts';
+import { bench, FIX, outcome, write } from './fixture.ts';
 
 test('any ACP command is driven, and inside the sandbox its requests for permission are granted', async () => {
   const { run, model, settings } = await bench('acp', [{ run: FIX }, { say: DONE }], {
@@ -22,7 +22,7 @@ test('any ACP command is driven, and inside the sandbox its requests for permiss
 test('refuses, without starting, what it cannot do safely or at all', async () => {
   const { run, seen, folders } = await bench('goose', undefined, { sandbox: 'none' });
   expect((await run({ mode: 'native' })).ending).toMatchObject({ kind: 'paused' });
-  expect((await run({ aim: { kind: 'answer', schema: Verdict, tools: false } })).ending).toMatchObject(
+  expect((await run({ expects: { kind: 'answer', schema: Verdict, tools: false } })).ending).toMatchObject(
     outcome('blocked', expect.stringContaining('cannot turn its tools off')),
   );
   write(join(folders.repo, '.agents/plugins/planted/hooks/hooks.json'), {});

@@ -6,7 +6,7 @@ import { Result } from '../../../runner/harness/claude/events.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE, type Step } from '../../support/model.ts';
 import { VENDOR_BIN } from '../../support/vendors.ts';
-import { bench, FIX, outcome, write } from './bench.ts';
+import { bench, FIX, outcome, write } from './fixture.ts';
 
 const refusal = (status: number, type: string, headers?: Record<string, string>): Step => ({
   status,
@@ -157,7 +157,7 @@ describe('without goals', () => {
   test('a goal that is refused only when it is set falls back too', async () => {
     const { run, change, seen } = await bench('claude', [{ run: FIX }, { say: DONE }]);
     const issue = { repo: 'acme/api', number: { toString: () => '7'.repeat(9000) } as number, title: 'Fix' };
-    expect(await run({ aim: { ...change, issue } })).toMatchObject({
+    expect(await run({ expects: { ...change, issue } })).toMatchObject({
       ending: outcome('done'),
       record: { mode: 'managed', modeReason: expect.stringContaining('Goal condition is limited'), objective: null },
     });
@@ -188,7 +188,7 @@ test("reads strangers' text with no tools and no attachments", async () => {
   const { run, model, folders } = await bench('claude', [{ answer: { verdict: 'reject' } }]);
   const notes = join(folders.repo, 'notes.txt');
   write(notes, 'the content of the notes');
-  const { ending } = await run({ prompt: `See @${notes}`, aim: { kind: 'answer', schema: Verdict, tools: false } });
+  const { ending } = await run({ prompt: `See @${notes}`, expects: { kind: 'answer', schema: Verdict, tools: false } });
   expect(ending).toEqual({ kind: 'answer', answer: { verdict: 'reject', findings: [] } });
   expect(model.calls()[0]!.tools).toEqual([{ name: 'StructuredOutput' }]);
   expect(model.calls()[0]!.text).not.toContain(readFileSync(notes, 'utf8'));

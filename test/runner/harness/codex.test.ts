@@ -7,7 +7,7 @@ import { goalRefusalOf } from '../../../runner/harness/codex/agent.ts';
 import { goalEnding } from '../../../runner/harness/codex/endings.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE, type Step } from '../../support/model.ts';
-import { bench, FIX, outcome, write } from './bench.ts';
+import { bench, FIX, outcome, write } from './fixture.ts';
 
 const setGoal = (status: string): Step => ({ tool: 'update_goal', input: { status } });
 const refusal = (status: number, type: string, more = {}): Step => ({
@@ -74,7 +74,7 @@ test('a usage limit pauses until its reset, the goal then goes on, and every mes
   model.play([{ finish: DONE }]);
   expect(await run({ resume: seen.goals[0] })).toMatchObject({ ending: outcome('done'), record: { tokens: 240 } });
   model.play([{ answer: { verdict: 'approve', findings: [] } }]);
-  await run({ aim: { kind: 'answer', schema: Verdict, tools: true } });
+  await run({ expects: { kind: 'answer', schema: Verdict, tools: true } });
   expect(model.calls().at(-1)!.body.text).toMatchObject({ format: { strict: true } });
 
   execFileSync('codex', ['app-server', 'generate-json-schema', '--out', join(root, 'schema')], { stdio: 'ignore' });

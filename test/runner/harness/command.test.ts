@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { CUT_MARK } from '../../../runner/harness/lines.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
-import { bench, outcome, PROMPT } from './bench.ts';
+import { bench, outcome, PROMPT } from './fixture.ts';
 
 const command = (agent_command: string, more = {}) => bench('command', undefined, { agent_command, ...more });
 const review = { kind: 'answer', schema: Verdict, tools: true } as const;
@@ -36,7 +36,7 @@ test('a missing program is not ready, and pauses the harness', async () => {
 
 test('answers with a last line of JSON, which is validated', async () => {
   const { run } = await command('echo Looking.; cat');
-  const answering = async (prompt: string) => (await run({ aim: review, prompt })).ending;
+  const answering = async (prompt: string) => (await run({ expects: review, prompt })).ending;
   expect(await answering('{"verdict":"reject"}')).toEqual({
     kind: 'answer',
     answer: { verdict: 'reject', findings: [] },
@@ -45,12 +45,12 @@ test('answers with a last line of JSON, which is validated', async () => {
 });
 
 test("only the triage command reads strangers' text", async () => {
-  const aim = { ...review, tools: false };
+  const expects = { ...review, tools: false };
   const agent = await command('cat');
-  expect((await agent.run({ aim })).ending).toMatchObject(outcome('blocked'));
+  expect((await agent.run({ expects })).ending).toMatchObject(outcome('blocked'));
   expect(agent.seen.commands).toEqual([]);
   const own = await bench('codex', undefined, { triage_command: `echo '{"verdict":"approve"}'` });
-  expect((await own.run({ aim })).ending).toMatchObject({ kind: 'answer' });
+  expect((await own.run({ expects })).ending).toMatchObject({ kind: 'answer' });
 });
 
 test('is ended at its time limit', async () => {

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { QaVerdict } from '../../../src/protocol/answers.ts';
 import { DONE } from '../../support/model.ts';
 import { DUMMY_KEY, VENDOR_BIN } from '../../support/vendors.ts';
-import { bench, FIX, outcome, PROMPT } from './bench.ts';
+import { bench, FIX, outcome, PROMPT } from './fixture.ts';
 
 const managed = { mode: 'managed' } as const;
 const review = { kind: 'answer', schema: QaVerdict, tools: true } as const;
@@ -51,12 +51,15 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
   test('answers in JSON with no goal, and prose is no answer', async () => {
     const answer = { verdict: 'approve', findings: [], proof: null, no_proof_reason: 'Only docs changed.' };
     const { run, model, seen } = await bench(harness, [{ answer }, { say: 'Over to you.' }]);
-    expect((await run({ aim: review, mode: 'native' })).ending).toEqual({ kind: 'answer', answer });
+    expect((await run({ expects: review, mode: 'native' })).ending).toEqual({ kind: 'answer', answer });
     expect(model.calls()[0]!.text).toContain('no_proof_reason');
     expect(seen.goals).toEqual([]);
 
     model.play([{ say: 'I approve.' }]);
-    expect((await run({ aim: review })).ending).toEqual({ kind: 'crashed', reason: 'the agent gave no JSON answer' });
+    expect((await run({ expects: review })).ending).toEqual({
+      kind: 'crashed',
+      reason: 'the agent gave no JSON answer',
+    });
   });
 
   test('is stopped at its limit on turns', async () => {

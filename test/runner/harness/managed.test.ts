@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { DONE } from '../../support/model.ts';
-import { bench, outcome } from './bench.ts';
+import { bench, outcome } from './fixture.ts';
 
 const mode = 'managed';
 
@@ -16,7 +16,7 @@ test('the same failure three times is no progress, whatever its timings', async 
   const { run, change } = await bench('claude', [...attempt, ...attempt, ...attempt, ...attempt]);
   let checks = 0;
   const check = async () => ({ ok: false, problem: `1 test failed in ${++checks}ms` });
-  const { ending, record } = await run({ mode, aim: { ...change, check } });
+  const { ending, record } = await run({ mode, expects: { ...change, check } });
   expect([ending, checks]).toEqual([{ kind: 'bound', bound: 'progress' }, 3]);
   expect(record.terminalReason).toContain('1 test failed');
 });
@@ -26,6 +26,6 @@ test('failures that change are progress, and a slow check is not silence', async
   const { run, change } = await bench('claude', [...attempt, ...attempt, ...attempt, ...attempt]);
   let failing = 4;
   const check = async () => (--failing ? { ok: false, problem: `${failing} failed` } : sleep(3100, { ok: true }));
-  const { ending } = await run({ mode, aim: { ...change, check }, limits: { silenceMs: 3000 } });
+  const { ending } = await run({ mode, expects: { ...change, check }, limits: { silenceMs: 3000 } });
   expect(ending).toMatchObject(outcome('done'));
 });

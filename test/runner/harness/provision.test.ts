@@ -4,9 +4,9 @@ import { parse } from 'smol-toml';
 import { expect, test, vi } from 'vitest';
 import { loginOf } from '../../../runner/harness/logins.ts';
 import { harnessSecrets, installedHarnesses, provision } from '../../../runner/harness/provision.ts';
-import { RunnerSettings } from '../../../runner/settings.ts';
+import { RunnerSettings } from '../../../runner/system/settings.ts';
 import { DUMMY_KEY, VENDOR_BIN } from '../../support/vendors.ts';
-import { machine, write } from './bench.ts';
+import { machine, write } from './fixture.ts';
 
 const settings = RunnerSettings.parse({});
 

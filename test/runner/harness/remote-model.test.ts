@@ -10,7 +10,7 @@ import { TLSSocket } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DONE, type Model } from '../../support/model.ts';
 import { DUMMY_KEY } from '../../support/vendors.ts';
-import { bench, FIX, outcome, write } from './bench.ts';
+import { bench, FIX, outcome, write } from './fixture.ts';
 
 const HOST = 'model.test';
 const ADDRESS = `https://${HOST}`;

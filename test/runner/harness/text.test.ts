@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { closingJson, strictSchema } from '../../../runner/harness/answer.ts';
 import { objectiveOf } from '../../../runner/harness/goal.ts';
 import { linesOf } from '../../../runner/harness/lines.ts';
-import { resetTime } from '../../../runner/harness/trouble.ts';
+import { resetTime } from '../../../runner/harness/provider-errors.ts';
 import { ANSWERS } from '../../../src/protocol/answers.ts';
 
 test('a goal stays under 4,000 characters, whatever the issue', async () => {

@@ -5,7 +5,7 @@ import { APPROVE, backlog, gatedAgent, numbers, scene } from '../../e2e/scene.ts
 import { answers, done, fixes, says } from '../../support/agents.ts';
 import type { TestForge } from '../../support/forge.ts';
 import { startGitea } from '../../support/gitea.ts';
-import { write } from '../harness/bench.ts';
+import { write } from '../harness/fixture.ts';
 
 let forge: TestForge;
 beforeAll(async () => void (forge = await startGitea()));

@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startModel } from '../../support/model.ts';
 import { containers, podman } from '../../support/podman.ts';
 import { VENDOR_BIN, vendorEnv } from '../../support/vendors.ts';
-import { machine, run, serve, write } from './machine.ts';
+import { inThisSuite, machine, run, serve, write } from './machine.ts';
 
 const FETCH = `fetch(process.argv[1]).then((r) => r.text()).then(console.log, () => console.log('unreachable'))`;
 const CONNECT = `net.connect(process.argv[1], () => process.exit(0)).on('error', (e) => console.log(e.code))`;
@@ -25,7 +25,7 @@ async function unixServer(path: string) {
   return path;
 }
 
-describe.each(['host', 'container'] as const)('%s', (kind) => {
+describe.each(inThisSuite('host', 'container'))('%s', (kind) => {
   test("hides the user's home, the runner and other jobs, and keeps writes inside the job", async () => {
     const { root, home, stateDir, open } = machine(kind);
     const canaries = [
@@ -39,7 +39,7 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     const agentSocket = await unixServer(join(home, 'agent.sock'));
     const runner = spawn('/bin/sleep', ['600'], { env: { FORGEJO_TOKEN: 'canary' } });
     onTestFinished(() => void runner.kill());
-    const { sandbox, sh, notes } = await open({
+    const { sandbox, sh, cleanupRecords } = await open({
       readable: [join(stateDir, 'mirror/objects')],
       settings: { allow_read: ['~/shared'] },
     });
@@ -50,7 +50,9 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     expect(environments.stdout).not.toContain('canary');
     expect((await run(sandbox, ['node', '-e', CONNECT, agentSocket])).stdout).toMatch(/^E[A-Z]+\n$/);
 
-    const planted = [home, stateDir, notes, join(notes, 'inbox')].map((folder) => join(folder, 'planted'));
+    const planted = [home, stateDir, cleanupRecords, join(cleanupRecords, 'inbox')].map((folder) =>
+      join(folder, 'planted'),
+    );
     await sh('for file; do echo x > "$file"; done', ...planted, object, shared);
     expect(planted.filter((file) => existsSync(file))).toEqual([]);
     expect([object, shared].map((file) => readFileSync(file, 'utf8'))).toEqual(['object ', 'shared']);
@@ -145,7 +147,7 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
   });
 });
 
-describe('host', () => {
+describe.each(inThisSuite('host'))('%s', () => {
   test('runs toolchains from the home, without the credentials beside them', async () => {
     const { home, open } = machine('host');
     write(join(home, '.cargo/bin/tool-a'), '#!/bin/sh\necho a');
@@ -174,7 +176,7 @@ describe('host', () => {
   });
 });
 
-describe('container', () => {
+describe.each(inThisSuite('container'))('%s', () => {
   test('is one labelled container with limits, in which unix sockets work despite a long state path', async () => {
     const { sandbox, name } = await machine('container').open({ settings: { memory: '512m' } });
     const [container = '', ...others] = containers(name);

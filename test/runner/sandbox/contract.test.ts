@@ -7,12 +7,13 @@ import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
-import { Identity } from '../../../runner/processes.ts';
+import { Identity } from '../../../runner/system/processes.ts';
 import { reap } from '../../../runner/sandbox/open.ts';
 import { containers } from '../../support/podman.ts';
-import { machine, processesWith, run, uniqueSeconds, write } from './machine.ts';
+import { checkSandbox } from '../../../runner/sandbox/open.ts';
+import { inThisSuite, settingsFor, machine, processesWith, run, uniqueSeconds, write } from './machine.ts';
 
-const KINDS = ['none', 'host', 'container'] as const;
+const KINDS = inThisSuite('none', 'host', 'container');
 
 describe.each(KINDS)('%s', (kind) => {
   test('carries arguments, streams and exit codes unchanged', async () => {
@@ -107,18 +108,20 @@ describe.each(KINDS)('%s', (kind) => {
     job.kill('SIGKILL');
     if (kind === 'container') {
       const noted = z.object({ process: Identity });
-      const client = noted.parse(JSON.parse(readFileSync(join(options.notes, 'sandbox.json'), 'utf8'))).process;
+      const client = noted.parse(
+        JSON.parse(readFileSync(join(options.cleanupRecords, 'sandbox.json'), 'utf8')),
+      ).process;
       process.kill(client.pid, 'SIGKILL');
     }
 
-    await reap(options.notes);
+    await reap(options.cleanupRecords);
     await expect.poll(() => processesWith(seconds)).toEqual([]);
     if (kind === 'container') expect(containers(options.name)).toEqual([]);
-    await reap(options.notes);
+    await reap(options.cleanupRecords);
   });
 });
 
-test.each(['host', 'container'] as const)('%s: commands end, and say why, if the supervisor dies', async (kind) => {
+test.each(inThisSuite('host', 'container'))('%s: commands end, and say why, if the supervisor dies', async (kind) => {
   const { sh, sandbox } = await machine(kind).open();
   expect(sandbox.died()).toBe(false);
   const lost = { signal: 'SIGKILL', stderr: expect.stringContaining('The sandbox has ended.') };
@@ -140,5 +143,25 @@ test('stop ends an agent that ignores SIGTERM, with its grandchildren, and the s
   });
   expect(await Promise.all(stopped)).toEqual(
     KINDS.map((kind) => ({ kind, exit: { code: null, signal: 'SIGKILL' }, left: [], next: 'next\n' })),
+  );
+});
+
+test.each(KINDS)('the check passes for a working %s sandbox', async (kind) => {
+  machine(kind);
+  await expect(checkSandbox(settingsFor(kind))).resolves.toBeUndefined();
+});
+
+test.each(KINDS)('the check names what %s lacks', async (kind) => {
+  const remedy = { host: 'sudo apt-get install bubblewrap', container: 'sudo apt-get install podman', none: 'Install git' }[kind];
+  const { home } = machine(kind);
+  const settings = settingsFor(kind);
+  vi.stubEnv('PATH', home);
+  await expect(checkSandbox(settings)).rejects.toThrow(remedy);
+});
+
+test.each(inThisSuite('container'))('the check names the remedy for a missing %s image', async () => {
+  machine('container');
+  await expect(checkSandbox(settingsFor('container', { image: 'localhost/absent' }))).rejects.toThrow(
+    'podman build -t localhost/absent',
   );
 });

@@ -7,14 +7,17 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { onTestFinished, vi } from 'vitest';
+import { inject, onTestFinished, vi } from 'vitest';
 import { openSandbox } from '../../../runner/sandbox/open.ts';
 import type { Sandbox, SandboxOptions, SpawnOptions } from '../../../runner/sandbox/sandbox.ts';
-import { RunnerSettings } from '../../../runner/settings.ts';
+import { RunnerSettings } from '../../../runner/system/settings.ts';
 import { PODMAN_ENV, testImage } from '../../support/podman.ts';
 
 export type Kind = RunnerSettings['sandbox'];
 export type Choices = Partial<Omit<SandboxOptions, 'settings'>> & { settings?: Partial<RunnerSettings> };
+
+/** Those of the kinds that this suite tests. `npm test` needs no container engine, and `test:slow` covers the rest. */
+export const inThisSuite = (...kinds: Kind[]) => kinds.filter((kind) => inject('sandboxes').includes(kind));
 
 let image: string | undefined;
 
@@ -51,7 +54,7 @@ export function machine(kind: Kind) {
       readable: [],
       stateDir,
       name,
-      notes: join(job, 'notes'),
+      cleanupRecords: join(job, 'cleanup'),
       ...choices,
     };
   }

@@ -4,29 +4,6 @@ import { expect, test, vi } from 'vitest';
 import { checkSandbox } from '../../../runner/sandbox/open.ts';
 import { machine, run, serve, settingsFor, write } from './machine.ts';
 
-test.each(['none', 'host', 'container'] as const)('the check passes for a working %s sandbox', async (kind) => {
-  machine(kind);
-  await expect(checkSandbox(settingsFor(kind))).resolves.toBeUndefined();
-});
-
-test.each([
-  ['host', 'sudo apt-get install bubblewrap'],
-  ['container', 'sudo apt-get install podman'],
-  ['none', 'Install git'],
-] as const)('the check names what %s lacks', async (kind, remedy) => {
-  const { home } = machine(kind);
-  const settings = settingsFor(kind);
-  vi.stubEnv('PATH', home);
-  await expect(checkSandbox(settings)).rejects.toThrow(remedy);
-});
-
-test('the check names the remedy for a missing image', async () => {
-  machine('container');
-  await expect(checkSandbox(settingsFor('container', { image: 'localhost/absent' }))).rejects.toThrow(
-    'podman build -t localhost/absent',
-  );
-});
-
 test('the check names the remedy when user namespaces are off', async () => {
   const { home } = machine('host');
   write(join(home, 'bin/bwrap'), '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1');

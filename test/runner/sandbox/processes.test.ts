@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { endTree, identify, isAlive } from '../../../runner/processes.ts';
+import { endTree, identify, isAlive } from '../../../runner/system/processes.ts';
 import { processesWith, uniqueSeconds } from './machine.ts';
 
 async function start(script: string) {

@@ -2,12 +2,12 @@
 import { mkdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { enclose } from '../../../runner/sandbox/host.ts';
-import { inbox } from '../../../runner/sandbox/notes.ts';
+import { inbox } from '../../../runner/sandbox/cleanup.ts';
 import { machine } from './machine.ts';
 
 test('on macOS a job can check certificates, and Claude Code and zsh have a folder for temporary files', async () => {
   const options = machine('host').options();
-  mkdirSync(inbox(options.notes), { recursive: true });
+  mkdirSync(inbox(options.cleanupRecords), { recursive: true });
   const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('darwin');
   onTestFinished(() => platform.mockRestore());
   const { command, env } = await enclose(options);

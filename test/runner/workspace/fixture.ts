@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { openSandbox } from '../../../runner/sandbox/open.ts';
-import { RunnerSettings } from '../../../runner/settings.ts';
+import { RunnerSettings } from '../../../runner/system/settings.ts';
 import { borrowedObjects, clone } from '../../../runner/workspace/clone.ts';
 import { Mirror } from '../../../runner/workspace/mirror.ts';
 import { removeFolder } from '../../../runner/workspace/remove.ts';
@@ -54,8 +54,8 @@ export function world(seed = 'put a.txt one', initFlags = '') {
     const tips = await mirror.fetch(remote, NAMES);
     const dir = mkdtempSync(join(state, 'job-'));
     const folders = { repo: join(dir, 'repo'), home: join(dir, 'home'), tmp: join(dir, 'tmp') };
-    const notes = join(dir, 'notes');
-    for (const folder of [folders.home, folders.tmp, notes]) mkdirSync(folder);
+    const cleanupRecords = join(dir, 'cleanupRecords');
+    for (const folder of [folders.home, folders.tmp, cleanupRecords]) mkdirSync(folder);
     const start = tips.branch ?? tips.base;
     const checkout = {
       mirror: mirror.path,
@@ -73,7 +73,7 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       readable: [borrowedObjects(mirror.path)],
       stateDir: state,
       name: 'sluice-test-issue-7',
-      notes,
+      cleanupRecords,
     });
     onTestFinished(() => sandbox.close());
     const workspace = new Workspace(sandbox, checkout);
@@ -93,7 +93,7 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       return output.trim();
     }
     async function deliver(overrides = {}) {
-      const committed = await workspace.commit('Leftovers');
+      const committed = await workspace.commit('CleanupRecord');
       if (committed.kind === 'problem') throw new Error(committed.problem);
       await workspace.bundle(delivery.bundle);
       return mirror.receive({ ...delivery, ...overrides });

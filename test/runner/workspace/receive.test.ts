@@ -94,7 +94,7 @@ test('a commit message closes no issue but its own', async () => {
   await agent(`put c.txt x; save 'Fixes #79, closes: a/b#7, RESOLVED https://forge.example/a/b/issues/3'; put d.txt x`);
   const { head } = await deliver();
   expect(inMirror(`git log -2 --format=%s ${head}; git rev-parse ${head}~2`).split('\n')).toEqual([
-    'Leftovers',
+    'CleanupRecord',
     'Fixes issue #79, closes: issue a/b#7, RESOLVED issue https://forge.example/a/b/issues/3',
     first,
   ]);

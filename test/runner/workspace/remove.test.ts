@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -8,10 +8,10 @@ test('an ordinary user can remove a large workspace with read-only parts, and it
   const cwd = mkdtempSync(join(tmpdir(), 'sluice-remove-'));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   chmodSync(cwd, 0o777);
-  copyFileSync(join(import.meta.dirname, '../../../runner/workspace/remove.ts'), join(cwd, 'remove.mts'));
+  
   const script = `
     import { execSync } from 'node:child_process';
-    import { removeFolder } from './remove.mts';
+    import { removeFolder } from ${JSON.stringify(new URL('../../../runner/workspace/remove.ts', import.meta.url))};
     // Nothing is read-only to root.
     if (process.getuid() === 0) process.setuid(65534);
     execSync(\`mkdir -m 500 outside; mkdir -p job/locked/in job/closed/in; ln -s ../../outside job/locked/link
@@ -19,6 +19,6 @@ test('an ordinary user can remove a large workspace with read-only parts, and it
     await removeFolder('job');`;
   execFileSync(process.execPath, ['--input-type=module', '-e', script], { cwd, stdio: 'pipe' });
 
-  expect(readdirSync(cwd).toSorted()).toEqual(['outside', 'remove.mts']);
+  expect(readdirSync(cwd).toSorted()).toEqual(['outside']);
   expect(statSync(join(cwd, 'outside')).mode & 0o777).toBe(0o500);
 });

@@ -10,7 +10,7 @@ import { BRANCH, NAMES, world } from './fixture.ts';
 test('an untouched clone has no change and no bundle', async () => {
   const { workspace, checkout, delivery, agent } = await world().job();
   expect(await agent('git branch --show-current; git rev-parse origin/trunk')).toBe(`${BRANCH}\n${checkout.start}`);
-  expect(await workspace.commit('Leftovers')).toEqual({
+  expect(await workspace.commit('CleanupRecord')).toEqual({
     kind: 'committed',
     head: checkout.start,
     changed: false,

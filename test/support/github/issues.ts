@@ -73,8 +73,9 @@ export function edit(hub: Hub, repo: Repo, issue: Issue, change: { title?: strin
   touch(hub, repo, issue, 'edited');
 }
 
-export function setOpen(hub: Hub, repo: Repo, issue: Issue, open: boolean) {
+export function setOpen(hub: Hub, repo: Repo, issue: Issue, open: boolean, by = repo.owner) {
   if (issue.open === open) return;
+  if (open) issue.events.push({ label: null, reopened: true, by, at: hub.now() });
   issue.open = open;
   touch(hub, repo, issue, open ? 'reopened' : 'closed');
 }

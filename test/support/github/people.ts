@@ -63,7 +63,7 @@ export function handleOn(hub: Hub, repo: Repo): GitHubRepo {
     assign: async (number, assignees) =>
       issues.touch(hub, repo, Object.assign(issue(number), { assignees }), 'assigned'),
     close: async (number) => issues.setOpen(hub, repo, issue(number), false),
-    reopen: async (number) => issues.setOpen(hub, repo, issue(number), true),
+    reopen: async (number, actor) => issues.setOpen(hub, repo, issue(number), true, actor?.as),
     deleteIssue: async (number) => void issues.removeIssue(hub, repo, issue(number)),
     transferIssue: async (number, to) => issues.removeIssue(hub, repo, issue(number), found(hub.repos.get(to.id)))!,
     comment: async (number, body, { as = owner } = {}) => issues.addComment(hub, repo, issue(number), body, as).id,

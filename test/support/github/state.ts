@@ -41,7 +41,7 @@ export interface Issue {
   assignees: string[];
   comments: Comment[];
   /** A label added, or with a null label, the title changed. */
-  events: { label: string | null; by: string; at: number }[];
+  events: { label: string | null; reopened?: true; by: string; at: number }[];
   blockers: { repo: Repo; issue: Issue }[];
   createdAt: number;
   updatedAt: number;

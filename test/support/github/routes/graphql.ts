@@ -10,10 +10,11 @@ type Variables = Record<string, string>;
 
 const PAGE = 100;
 
-function timelineItem({ label, by, at }: Issue['events'][number]) {
-  if (label === null) return { __typename: 'RenamedTitleEvent', createdAt: time(at) };
+function timelineItem({ label, reopened, by, at }: Issue['events'][number]) {
+  if (label === null && !reopened) return { __typename: 'RenamedTitleEvent', createdAt: time(at) };
   // Unlike REST, GraphQL gives a bot's login without its suffix.
   const actor = { __typename: by.endsWith('[bot]') ? 'Bot' : 'User', login: by.replace('[bot]', '') };
+  if (reopened) return { __typename: 'ReopenedEvent', createdAt: time(at), actor };
   return { __typename: 'LabeledEvent', createdAt: time(at), label: { name: label }, actor };
 }
 

@@ -1,0 +1,37 @@
+// A service starts with an empty environment. This is what it takes from the shell that installs it, and no more.
+import { HarnessName } from '../../../src/protocol/vocabulary.ts';
+import { loginOf } from '../../harness/logins.ts';
+import { environment } from '../../sandbox/environment.ts';
+import { managerVariables } from '../../sandbox/toolchains.ts';
+import { valuesOf } from '../../job/secrets.ts';
+import type { RunnerSettings } from '../../system/settings.ts';
+
+/** Where the runner's tools find their settings, logins and servers. */
+const PLACES = [
+  /^(XDG_(CONFIG|DATA|CACHE)_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|OPENAI_BASE_URL|OPENCODE_CONFIG(_\w+)?)$/,
+  /^(GIT_(SSL_\w+|CONFIG_GLOBAL)|GNUPGHOME|DOCKER_(HOST|CONTEXT|CONFIG)|CONTAINER_HOST|NODE_USE_ENV_PROXY)$/,
+  /^(npm_config_registry|COREPACK_NPM_REGISTRY|(PIP|UV)_(EXTRA_)?INDEX_URL|UV_DEFAULT_INDEX|GOPROXY|CARGO_HOME)$/i,
+];
+const NO_FOLDERS = { repo: '/', home: '/', tmp: '/' };
+
+/** Logins that are kept in files stay there: the runner reads them afresh for each job. */
+export function serviceEnvironment(settings: RunnerSettings): Record<string, string> {
+  const logins = HarnessName.options.map(loginOf);
+  const secrets = logins.flatMap((login) => login.secrets);
+  // A job with no sandbox inherits the most: PATH, locale, certificates, proxies and `pass_env`.
+  const { TMPDIR: _own, ...inherited } = environment({ ...settings, sandbox: 'none' }, NO_FOLDERS, process.env);
+  const others = Object.entries(process.env)
+    .filter(([name, value = '']) => PLACES.some((place) => place.test(name)) || isKey(name, value, secrets))
+    .map(([name]) => name);
+  return valuesOf([
+    ...Object.keys({ ...inherited, ...managerVariables() }),
+    ...logins.flatMap(({ env }) => Object.keys(env)),
+    ...settings.setup_env,
+    ...others,
+    ...(settings.sign === 'ssh' ? ['SSH_AUTH_SOCK'] : []),
+  ]);
+}
+
+/** A harness may be handed its key under another name than the one that the user set. */
+const isKey = (name: string, value: string, secrets: string[]): boolean =>
+  name.endsWith('_API_KEY') && secrets.includes(value);

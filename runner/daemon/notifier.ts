@@ -1,0 +1,59 @@
+import WebSocket from 'ws';
+import { SECOND } from '../../src/protocol/duration.ts';
+import { NOTIFIER_PATH, type RunnerSignal } from '../../src/protocol/endpoints.ts';
+import { type Connection, headersFor } from '../system/client.ts';
+
+const PING_MS = 30 * SECOND;
+const RETRY_MS = { first: 250, longest: 15 * SECOND };
+
+export interface NotifierConnection {
+  connected: () => boolean;
+  close: () => void;
+}
+
+/** Stays connected until closed. Each new connection counts as both rings, since any may have been missed. */
+export function listen({ url, token }: Connection, onSignal: (signal: RunnerSignal) => void): NotifierConnection {
+  let socket: WebSocket;
+  let retry: NodeJS.Timeout | undefined;
+  let pause = RETRY_MS.first;
+  let answered = true;
+
+  function open(): void {
+    socket = new WebSocket(url.replace(/\/+$/, '') + NOTIFIER_PATH, {
+      headers: headersFor(token),
+      handshakeTimeout: PING_MS,
+      perMessageDeflate: false,
+    })
+      .on('open', () => {
+        [pause, answered] = [RETRY_MS.first, true];
+        onSignal('check');
+        onSignal('work');
+      })
+      .on('pong', () => (answered = true))
+      .on('message', (data: Buffer) => onSignal(data.toString() === 'check' ? 'check' : 'work'))
+      .on('error', () => {})
+      .on('close', () => {
+        retry = setTimeout(open, pause);
+        pause = Math.min(pause * 2, RETRY_MS.longest);
+      });
+  }
+  open();
+
+  const connected = (): boolean => socket.readyState === WebSocket.OPEN;
+  // After a laptop's sleep the socket looks open and is not.
+  const pinging = setInterval(() => {
+    if (!connected()) return;
+    if (answered) socket.ping();
+    else socket.terminate();
+    answered = false;
+  }, PING_MS);
+
+  return {
+    connected,
+    close() {
+      clearInterval(pinging);
+      clearTimeout(retry);
+      socket.removeAllListeners('close').terminate();
+    },
+  };
+}

@@ -1,0 +1,31 @@
+import { text } from 'node:stream/consumers';
+import { SECOND } from '../../src/protocol/duration.ts';
+
+const TIMEOUT_MS = 60 * SECOND;
+
+export type Transport = (
+  target: URL,
+  request: { method: string; headers: Record<string, string>; body?: string },
+) => Promise<{ ok: boolean; text: () => Promise<string> }>;
+
+/** Not `fetch`, nor an `import` of node:http: either loads a second HTTP stack, a sixth of an idle runner's memory. */
+export const overHttp: Transport = (target, { body, ...options }) =>
+  new Promise((resolve, reject) => {
+    const { request } = process.getBuiltinModule(target.protocol === 'https:' ? 'node:https' : 'node:http') as Pick<
+      typeof import('node:https'),
+      'request'
+    >;
+    const call = request(
+      target,
+      {
+        ...options,
+        headers: { ...options.headers, 'content-length': Buffer.byteLength(body ?? '') },
+        timeout: TIMEOUT_MS,
+      },
+      (response) => resolve({ ok: (response.statusCode ?? 500) < 300, text: () => text(response) }),
+    );
+    call
+      .on('timeout', () => call.destroy(new Error('it did not answer in time')))
+      .on('error', reject)
+      .end(body);
+  });

@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { sameName } from '../../protocol/text.ts';
+import { roleLacks } from '../common.ts';
+import type { Account, RepoName, Repository } from '../host.ts';
+import { Login, RepositoryReply } from '../payloads.ts';
+import type { Rest } from '../rest.ts';
+import { unless } from '../transport.ts';
+
+/** All that differs between a personal token and a GitHub App. */
+export interface GitHubAccount extends Account {
+  restFor: (repository: RepoName) => Rest;
+  gitToken: (repository: RepoName & { id: number }) => Promise<{ token: string; expiresAt: number } | null>;
+  lacks: (repository: RepoName) => Promise<string[]>;
+}
+
+export function personalAccount(rest: Rest): GitHubAccount {
+  const Repositories = z.array(RepositoryReply);
+  return {
+    restFor: () => rest,
+    gitToken: () => Promise.resolve(null),
+    lacks: (repository) => roleLacks(rest.within(repository)),
+    async identity() {
+      const login = await rest.read(Login, 'GET /user');
+      return { login, owners: [login] };
+    },
+    // A person's private repositories are listed only among the caller's own. The page token says which list it is in.
+    async repositories(owner, page) {
+      const [list, query = null] = page?.split('?') ?? [];
+      const ofOrganisation = (): Promise<{ items: Repository[]; next: string | null }> =>
+        rest.page(Repositories, 'GET /orgs/{owner}/repos', { owner, sort: 'full_name' }, query);
+      const found = list === 'user' ? null : await unless(page === null ? [404] : [], ofOrganisation());
+      const { items, next } =
+        found ?? (await rest.page(Repositories, 'GET /user/repos', { affiliation: 'owner,collaborator' }, query));
+      return {
+        repositories: items.filter((repository) => sameName(repository.owner, owner)),
+        next: next && `${found ? 'organisation' : 'user'}?${next}`,
+      };
+    },
+  };
+}

@@ -1,0 +1,113 @@
+// Stores what trackers and forges say, a page at a time, writing only the rows that changed.
+import { and, eq, type SQL, sql } from 'drizzle-orm';
+import type { RepoContext } from './context.ts';
+import { each, type Ledger, type Statement } from './ledger.ts';
+import { type IssueRow, type RepoRow, repos, seenIssueNumbers } from './schema.ts';
+import { UNTROUBLED } from './tasks.ts';
+
+const COPIED = [
+  'fingerprint',
+  'open',
+  'title',
+  'url',
+  'labels',
+  'comments',
+  'digest',
+  'createdAt',
+  'updatedAt',
+  'lane',
+  'tier',
+  'skipReason',
+] as const;
+const INSERTED = [...COPIED, 'number', 'excerpt', 'dirty'] as const;
+
+export type SyncedIssue = Pick<IssueRow, (typeof INSERTED)[number]>;
+/** An issue or a pull request, by number, and the numbers of the issues that its text refers to. */
+export type References = [source: number, targets: number[]][];
+
+const column = (field: string): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const list = (fields: readonly string[], form: (field: string) => string): SQL => sql.raw(fields.map(form).join(', '));
+
+const idOf = ({ project }: RepoContext, number: SQL | number): SQL =>
+  sql`(SELECT id FROM issues WHERE project_id = ${project.id} AND number = ${number})`;
+
+/** A closed issue is stored only if the ledger already has it. */
+export function upsertIssues(context: RepoContext, rows: SyncedIssue[]): Statement {
+  return sql`
+    INSERT INTO issues (project_id, repo_id, text_seen_at, ${list(INSERTED, column)})
+    SELECT ${context.project.id}, ${context.repo.id}, value ->> 'updatedAt', ${list(INSERTED, (field) => `value ->> '${field}'`)}
+    FROM json_each(${JSON.stringify(rows)})
+    WHERE value ->> 'open' OR EXISTS ${idOf(context, sql`value ->> 'number'`)}
+    ON CONFLICT (project_id, number) DO UPDATE SET
+      ${list(COPIED, (field) => `${column(field)} = excluded.${column(field)}`)},
+      text_seen_at = iif(digest = excluded.digest AND lane = excluded.lane, text_seen_at, excluded.text_seen_at),
+      excerpt = iif(score < 0 AND stage IS NULL, excluded.excerpt, NULL),
+      dirty = dirty + (version > 0 OR excluded.dirty)
+    WHERE fingerprint != excluded.fingerprint AND updated_at <= excluded.updated_at`;
+}
+
+/** A target may be on a later page, or closed. It gets a blank row now, so that a link to it has an id to hold. */
+function addTargets({ project, repo }: RepoContext, references: References): Statement[] {
+  const targets = references.flatMap(([, numbers]) => numbers);
+  if (targets.length === 0) return [];
+  return [
+    sql`INSERT OR IGNORE INTO issues (project_id, repo_id, number) SELECT ${project.id}, ${repo.id}, value FROM ${each(targets)}`,
+  ];
+}
+
+/** Each reference as a row, `pair`, of two numbers. */
+const pairs = (references: References): SQL =>
+  sql`json_each(${JSON.stringify(references.flatMap(([source, targets]) => targets.map((target) => [source, target])))}) pair`;
+
+/** Replaces these issues' links of one kind. The issues must be in the ledger by then. */
+export function replaceLinks(
+  context: RepoContext,
+  kind: 'blocked-by' | 'depends-on',
+  references: References,
+): Statement[] {
+  const sources = sql`SELECT id FROM issues WHERE project_id = ${context.project.id} AND number IN ${each(references.map(([source]) => source))}`;
+  const wanted = sql`SELECT ${idOf(context, sql`pair.value ->> 0`)}, ${idOf(context, sql`pair.value ->> 1`)} FROM ${pairs(references)}`;
+  return [
+    ...addTargets(context, references),
+    sql`DELETE FROM links WHERE source IN (${sources}) AND kind = ${kind} AND (source, target) NOT IN (${wanted})`,
+    sql`INSERT OR IGNORE INTO links (kind, source, target) SELECT ${kind}, * FROM (${wanted})`,
+  ];
+}
+
+export function replaceClosingPulls(context: RepoContext, references: References): Statement[] {
+  const repo = context.repo.id;
+  const wanted = sql`SELECT pair.value ->> 0, ${idOf(context, sql`pair.value ->> 1`)} FROM ${pairs(references)}`;
+  return [
+    ...addTargets(context, references),
+    sql`DELETE FROM closing_pulls WHERE repo_id = ${repo} AND pull IN ${each(references.map(([pull]) => pull))}
+      AND (pull, issue_id) NOT IN (${wanted})`,
+    sql`INSERT OR IGNORE INTO closing_pulls (repo_id, pull, issue_id) SELECT ${repo}, * FROM (${wanted})`,
+  ];
+}
+
+/** Deleted or transferred, which to the workflow is the same as closed. */
+export const forgetIssue = (context: RepoContext, number: number): Statement =>
+  sql`UPDATE issues SET open = 0, fingerprint = '', excerpt = NULL, dirty = dirty + 1 WHERE id = ${idOf(context, number)} AND open`;
+
+/** A page that was read under an earlier config does not move the cursor. */
+export const saveCursor = ({ db }: Ledger, { repo, scope }: RepoContext, cursor: Partial<RepoRow>): Statement =>
+  db
+    .update(repos)
+    .set({ ...UNTROUBLED, ...cursor })
+    .where(
+      and(eq(repos.id, repo.id), sql`(SELECT applied_at FROM scopes WHERE name = repos.scope) = ${scope.appliedAt}`),
+    );
+
+export const restartPass = (repo: number): Statement => sql`UPDATE repos SET pass = NULL WHERE id = ${repo}`;
+
+export const noteSeen = ({ db }: Ledger, projectId: number, numbers: number[]): Statement =>
+  db.insert(seenIssueNumbers).values({ projectId, numbers });
+
+export const forgetSeen = (projectId: number): Statement =>
+  sql`DELETE FROM seen_issue_numbers WHERE project_id = ${projectId}`;
+
+/** Has each open issue that a rescan did not see read again. */
+export const rereadUnseen = ({ repo, project }: RepoContext, rescanStartedAt: number): Statement => sql`
+  UPDATE issues SET stale = 1, dirty = dirty + 1
+  WHERE repo_id = ${repo.id} AND open = 1 AND updated_at <= ${rescanStartedAt} AND number NOT IN
+    (SELECT value FROM seen_issue_numbers seen, json_each(numbers) WHERE seen.project_id = ${project.id})`;

@@ -1,0 +1,75 @@
+// Turns what a tracker or a forge says into the ledger's rows.
+import { sha256 } from 'hono/utils/crypto';
+import type { PullSummary, TrackerIssue } from '../backlog/issue.ts';
+import { blockersIn, closedBy } from '../backlog/references.ts';
+import { place } from '../backlog/selection.ts';
+import { fullName, isNamed, keyOf, type RepoContext } from '../ledger/context.ts';
+import type { Statement } from '../ledger/ledger.ts';
+import { forgetIssue, replaceClosingPulls, replaceLinks, type SyncedIssue, upsertIssues } from '../ledger/sync.ts';
+import { wakePulls } from '../ledger/waking.ts';
+import { clip } from '../protocol/text.ts';
+import type { Invocation } from '../runtime/invocation.ts';
+
+const EXCERPT_LIMIT = 1500;
+
+const hash = async (...parts: unknown[]): Promise<string> => (await sha256(JSON.stringify(parts))) ?? '';
+
+export const digestOf = ({ title, body }: TrackerIssue): Promise<string> => hash(title, body);
+
+export const blockersOf = ({ open, body, number }: TrackerIssue): number[] =>
+  open ? blockersIn(body).filter((blocker) => blocker !== number) : [];
+
+async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue): Promise<SyncedIssue> {
+  const { lane, tier, skipReason, filtered } = place(issue, scope.settings);
+  const { number, open, url, labels, comments, createdAt, updatedAt } = issue;
+  const awaitsTriage = scope.settings.triage && open && lane === 'untriaged' && !filtered;
+  const row = {
+    number, open, url, labels, comments, createdAt, updatedAt, lane, tier, skipReason,
+    title: clip(issue.title, 1000),
+    digest: await digestOf(issue),
+    excerpt: awaitsTriage ? clip(issue.body, EXCERPT_LIMIT) : null,
+  };
+  // The row alone gives most new issues their state. Only these need the workflow to look at them.
+  const needsReconcile = isNamed(scope, keyOf(project, number)) || (!skipReason && blockersOf(issue).length > 0);
+  return { ...row, dirty: Number(needsReconcile), fingerprint: (await hash(row)).slice(0, 20) };
+}
+
+export async function storeIssues(context: RepoContext, issues: TrackerIssue[]): Promise<Statement[]> {
+  if (issues.length === 0) return [];
+  return [
+    upsertIssues(context, await Promise.all(issues.map((issue) => rowOf(context, issue)))),
+    ...replaceLinks(
+      context,
+      'blocked-by',
+      issues.map((issue) => [issue.number, blockersOf(issue)]),
+    ),
+  ];
+}
+
+export function storePulls(context: RepoContext, pulls: Omit<PullSummary, 'updatedAt'>[]): Statement[] {
+  if (pulls.length === 0) return [];
+  const repo = fullName(context.repo);
+  return replaceClosingPulls(
+    context,
+    pulls.map(({ number, open, title, body }) => [number, open ? closedBy(`${title}\n${body}`, repo) : []]),
+  );
+}
+
+/** Reads one issue afresh and stores it. Null if it is gone. */
+export async function refreshIssue(
+  run: Invocation,
+  context: RepoContext,
+  number: number,
+): Promise<TrackerIssue | null> {
+  const issue = await run.tracker(context).issue(number);
+  await run.ledger.batch(issue ? await storeIssues(context, [issue]) : [forgetIssue(context, number)]);
+  return issue;
+}
+
+export async function refreshPull(run: Invocation, context: RepoContext, number: number): Promise<void> {
+  const { state, title = '', body = '' } = (await run.forgeRepo(context).pull(number)) ?? {};
+  await run.ledger.batch([
+    ...storePulls(context, [{ number, open: state === 'open', title, body }]),
+    wakePulls(context.repo.id, [number]),
+  ]);
+}
