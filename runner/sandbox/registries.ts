@@ -1,8 +1,7 @@
 // The package registries that this machine uses. Sluice names none itself, and copies no credential.
 import { execa } from 'execa';
-
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';

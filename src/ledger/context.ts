@@ -1,5 +1,5 @@
 // Loads an issue with everything that a decision about it needs.
-import { eq, type SQL, sql } from 'drizzle-orm';
+import { eq, getTableColumns, type SQL, sql } from 'drizzle-orm';
 import { type BlockerLink, cycleThrough } from '../backlog/cycles.ts';
 import type { IssueAddress } from '../protocol/address.ts';
 import { initialState } from '../workflow/decide.ts';
@@ -20,14 +20,25 @@ import {
   scopes,
 } from './schema.ts';
 
+// D1 allows a result 100 columns, so those that only queries use are left out.
+const { fingerprint, excerpt, workflowState, stage, needsApproval, keepsDrainAlive, openPull, head, admittedAt, dueAt, leasedAt, notBefore, failures, ...issueColumns } = getTableColumns(issues);
+const { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow } = repos;
+const repoColumns = { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow };
+export const ISSUE_COLUMNS = issueColumns;
+
+type LoadedIssue = Pick<IssueRow, keyof typeof issueColumns>;
+
 export interface RepoContext {
   host: HostRow;
   scope: ScopeRow;
-  repo: RepoRow;
+  repo: Pick<RepoRow, keyof typeof repoColumns>;
   project: ProjectRow;
 }
 
-export type Issue = IssueRow & { key: string; workflow: WorkflowState };
+/** With the repository's whole row, which has its sync cursor. */
+export type SyncContext = RepoContext & { repo: RepoRow };
+
+export type Issue = LoadedIssue & { key: string; workflow: WorkflowState };
 
 export interface IssueContext extends RepoContext {
   issue: Issue;
@@ -68,7 +79,7 @@ export const baseOf = ({ scope, repo }: RepoContext): string => scope.settings.b
 
 export const isNamed = (scope: ScopeRow, key: string): boolean => scope.only?.includes(key.toLowerCase()) ?? false;
 
-export const issueOf = (row: IssueRow, project: ProjectRow): Issue => ({
+export const issueOf = (row: LoadedIssue, project: ProjectRow): Issue => ({
   ...row,
   key: keyOf(project, row.number),
   workflow: row.workflow ?? initialState(row),
@@ -77,9 +88,9 @@ export const issueOf = (row: IssueRow, project: ProjectRow): Issue => ({
 async function loadWhere({ db }: Ledger, where: SQL): Promise<IssueContext[]> {
   const rows = await db
     .select({
-      issue: issues,
+      issue: issueColumns,
       project: projects,
-      repo: repos,
+      repo: repoColumns,
       scope: scopes,
       host: hosts,
       ledgerId: sql<string>`(SELECT id FROM ledger)`,
@@ -135,7 +146,7 @@ export const loadUntriaged = (ledger: Ledger, projectId: number, numbers: number
     sql`issues.project_id = ${projectId} AND issues.number IN ${each(numbers)} AND issues.excerpt IS NOT NULL`,
   );
 
-export function loadRepos({ db }: Ledger, ids: number[]): Promise<RepoContext[]> {
+export function loadRepos({ db }: Ledger, ids: number[]): Promise<SyncContext[]> {
   return db
     .select({ repo: repos, project: projects, scope: scopes, host: hosts })
     .from(repos)

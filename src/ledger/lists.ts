@@ -4,7 +4,7 @@ import type { Input } from '../protocol/endpoints.ts';
 import type { EventView, JobView, RunnerView } from '../protocol/views.ts';
 import { Lane } from '../protocol/vocabulary.ts';
 import { issueKey, liveJob, onlineSince, repoName } from './conditions.ts';
-import { type IssueContext, issueOf } from './context.ts';
+import { ISSUE_COLUMNS, type IssueContext, issueOf } from './context.ts';
 import { each, type Ledger } from './ledger.ts';
 import { ranked } from './ranking.ts';
 import { events, issues, jobs, projects, repos, runners, scopes } from './schema.ts';
@@ -25,7 +25,7 @@ export async function listIssues(
   const onPage = ids.slice(0, query.limit);
   const rows = await ledger.db
     .select({
-      issue: issues,
+      issue: ISSUE_COLUMNS,
       project: projects,
       repo: { owner: repos.owner, name: repos.name, failedInRow: repos.failedInRow },
       scope: { name: scopes.name, stopped: scopes.stopped, foreground: scopes.foreground },

@@ -4,26 +4,13 @@ import { explain } from '../protocol/reasons.ts';
 import { stagePlan } from '../protocol/stages.ts';
 import { clip } from '../protocol/text.ts';
 import type { Decision, Effect, Event } from '../workflow/events.ts';
-import {
-  guidanceOf,
-  hasBegun,
-  hasJob,
-  inOutage,
-  issueStateOf,
-  keepsDrainAlive,
-  needsApproval,
-  openPullOf,
-  reasonOf,
-  stageOf,
-  takesPullSlot,
-  wakeAt,
-} from '../workflow/selectors.ts';
+import { guidanceOf, hasBegun, hasJob, inOutage, issueStateOf, keepsDrainAlive, needsApproval, openPullOf, reasonOf, stageOf, takesPullSlot, wakeAt } from '../workflow/selectors.ts';
 import { recallJobs } from './admission.ts';
 import { liveJob, repoPaused } from './conditions.ts';
 import type { Issue, IssueContext } from './context.ts';
 import { addToDay } from './days.ts';
 import { each, type Guard, type Ledger, type Statement } from './ledger.ts';
-import { events, issues, jobs, outbox, repos } from './schema.ts';
+import { events, type IssueRow, issues, jobs, outbox, repos } from './schema.ts';
 import { jobKindOf, specOf } from './specs.ts';
 
 export interface IssueUpdate {
@@ -55,7 +42,7 @@ export async function commitUpdates(
   }
 }
 
-function columnsAfter({ context: { issue }, decision: { state } }: IssueUpdate, now: number): Partial<Issue> {
+function columnsAfter({ context: { issue }, decision: { state } }: IssueUpdate, now: number): Partial<IssueRow & Issue> {
   const workflowState = issueStateOf(state.phase);
   return {
     version: issue.version + 1,

@@ -3,7 +3,7 @@
 import type { PullSummary } from '../backlog/issue.ts';
 import { selectionKey } from '../backlog/selection.ts';
 import { hasFault } from '../host/error.ts';
-import { fullName, loadRepos, type RepoContext } from '../ledger/context.ts';
+import { fullName, loadRepos, type SyncContext } from '../ledger/context.ts';
 import { addToDay } from '../ledger/days.ts';
 import type { Statement } from '../ledger/ledger.ts';
 import type { RepoRow, SyncPass } from '../ledger/schema.ts';
@@ -44,7 +44,7 @@ export async function syncRepos(run: Invocation, ids: number[]): Promise<void> {
   );
 }
 
-async function readPage(run: Invocation, context: RepoContext): Promise<void> {
+async function readPage(run: Invocation, context: SyncContext): Promise<void> {
   const { ledger, now } = run;
   const { repo, scope } = context;
   const rescan = repo.pass?.rescan ?? repo.since === null;
@@ -73,7 +73,7 @@ async function readPage(run: Invocation, context: RepoContext): Promise<void> {
 
 const isEmpty = ({ issues, pulls }: IssuePage): boolean => issues.length + pulls.length === 0;
 
-function afterPass({ repo, scope }: RepoContext, pass: SyncPass, page: IssuePage, now: number): Partial<RepoRow> {
+function afterPass({ repo, scope }: SyncContext, pass: SyncPass, page: IssuePage, now: number): Partial<RepoRow> {
   const selection = selectionKey(scope.settings);
   const moved = { since: Math.max(repo.since ?? 0, pass.startedAt - OVERLAP_MS), etag: null };
   if (pass.rescan) return { pass: null, read: true, selection, rescanAt: now + DAY, ...(repo.since === null && moved) };
@@ -91,7 +91,7 @@ function wakeChangedPulls(repo: RepoRow, pulls: PullSummary[]): Statement[] {
 }
 
 /** An issue that a rescan did not see may be deleted, or may have slipped between pages. Each is read again. */
-function noteRescanned({ ledger }: Invocation, context: RepoContext, pass: SyncPass, page: IssuePage): Statement[] {
+function noteRescanned({ ledger }: Invocation, context: SyncContext, pass: SyncPass, page: IssuePage): Statement[] {
   if (context.repo.since === null) return [];
   const { id } = context.project;
   return [

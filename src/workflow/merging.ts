@@ -36,6 +36,7 @@ export function approachMerge(
   watch.green = ci === 'green' && !seen.pull.draft ? stillGreen : null;
 
   if (settings.merge !== 'auto' || openGate(state.change)) return resume(transition, null);
+  if (watch.justAnswered) return { ...phase, watch: { ...watch, justAnswered: false } };
   if (state.stoppingJob) return wait('stopped-job', true);
   if (seen.retargeted) return wait('retargeted', false);
 
@@ -76,9 +77,10 @@ export function mergeAnswered(
   { refusal }: EventOf<'merge-answered'>,
 ): Phase {
   const { state, now } = transition;
+  watch.justAnswered = true;
   if (refusal !== null) watch.refusals += 1;
   if (refusal === null || watch.refusals < QUICK_REFUSALS)
-    return { name: 'merge-gate', reason, watch, pollAt: now + watch.refusals * SECOND, keepsDrainAlive: true };
+    return { name: 'merge-gate', reason, watch, pollAt: now + Math.max(watch.refusals, 1) * SECOND, keepsDrainAlive: true };
   return {
     name: 'merge-gate',
     reason: { code: 'merge-refused', pull: state.change.pull?.number ?? 0, message: clip(refusal, 200) },

@@ -77,7 +77,7 @@ function handOver(transition: Transition, pull: OwnPull): Phase {
   const lookNow = { pollAt: now, keepsDrainAlive: true };
   if (settings.merge === 'auto') {
     const reason = { code: 'merge-waits', pull: pull.number, on: 'checks' } as const;
-    return { name: 'merge-gate', reason, watch: { since: now, green: null, refusals: 0 }, ...lookNow };
+    return { name: 'merge-gate', reason, watch: { since: now, green: null, refusals: 0, justAnswered: false }, ...lookNow };
   }
   const reason = { code: 'ready', pull: pull.number } as const;
   // It is announced and not yet counted if it was waiting at the merge gate when `merge` was switched off.

@@ -52,6 +52,8 @@ const MergeWatch = z.object({
   /** The checks that were all green, and since when. */
   green: maybe(z.object({ names: z.string(), since: time })),
   refusals: count,
+  /** The next reading only learns what became of the last merge. Another merge would follow it without a pause. */
+  justAnswered: flag,
 });
 export type MergeWatch = z.infer<typeof MergeWatch>;
 

@@ -38,7 +38,7 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
   const outputs: { stderr: string }[] = [];
 
   function start(args: string[], more: Record<string, string> = {}) {
-    const child = spawn(process.execPath, [bin, ...args], {
+    const child = spawn(process.execPath, [user.bin ?? bin, ...args], {
       cwd: folder,
       env: { PATH, HOME: home, SLUICE_STATE_DIR: stateDir, ...user.env, ...more },
       stdio: ['ignore', 'pipe', 'pipe'],
@@ -86,6 +86,8 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
 
   const user = {
     env: { ...env },
+    /** Another build of the command, for as long as it is set. */
+    bin: undefined as string | undefined,
     home,
     folder,
     stateDir,

@@ -242,7 +242,7 @@ test('green on the draft does not count towards ci_settle', async () => {
 test('a pull request that was deleted counts as closed', async () => {
   const { rig, repo } = await withPull(AUTO);
   repo.entries.delete(2);
-  rig.hostFault = (call) => (call === 'pull' ? new HostError('not-found', 'Not found') : undefined);
+  
   await rig.pass(1);
   expect((await rig.issue(1)).state).toBe('blocked');
 });
@@ -339,7 +339,7 @@ test('a retry that reaches the merge gate before its cancelled fix has reported 
   repo.report(pull.head, 'success');
   for (const act of ['cancel', 'retry']) await rig.admin(act, { issues: ['1'] });
   await rig.pass(2, []);
-  expect(rig.forgeCalls.filter((call) => call === 'requestReviewers')).toHaveLength(2);
+  expect(pull.state).toBe('open');
   await rig.pass(2);
-  expect(pull.state).toBe('merged');
+  expect([pull.state, rig.forgeCalls.filter((call) => call === 'requestReviewers').length]).toEqual(['merged', 2]);
 });

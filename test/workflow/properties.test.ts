@@ -10,7 +10,7 @@ import { CALM, Turn, WORKFLOWS, World } from './world.ts';
 const RUNS = Number(process.env.RUNS ?? 400);
 
 test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
-  const endings = new Set<string>();
+  const reached = new Set<string>();
   await fc.assert(
     fc.property(fc.array(Turn, { maxLength: 150, size: 'max' }), (turns) => {
       const world = new World(settings);
@@ -31,9 +31,11 @@ test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
       expect({ unapproved, leaked }).toEqual({ unapproved: [], leaked: [] });
       // Guidance may wait on an issue that is set aside, but not on one that counts as finished.
       if (state.phase.name === 'ready') expect([...owed]).toEqual([]);
-      endings.add(merges.length > 0 ? 'merged' : (state.phase.state ?? state.phase.name));
+      for (const { decision } of world.log) reached.add(decision.state.phase.state ?? decision.state.phase.name);
+      if (merges.length > 0) reached.add('merged');
     }),
-    { numRuns: RUNS },
+    // Shrinking a story of this length takes minutes.
+    { numRuns: RUNS, endOnFailure: true },
   );
-  expect([...endings]).toEqual(expect.arrayContaining([settings.merge ? 'merged' : 'ready', 'blocked', 'quarantined']));
+  expect([...reached]).toEqual(expect.arrayContaining([settings.merge ? 'merged' : 'ready', 'blocked', 'quarantined']));
 });

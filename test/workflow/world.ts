@@ -17,7 +17,7 @@ const weighted = <Value>(usual: [number, Value][], ...rare: Value[]) =>
 export const Turn = fc.record({
   answer: weighted([[24, 'good']], 'reject', 'malformed', 'timeout', 'crash', 'lost', 'raced', 'blocked', 'outage', 'protected', 'close', 'ask'),
   inspection: weighted([[30, 'clear']], 'unapproved', 'reserved', 'answered'),
-  ci: weighted([[10, 'success'], [3, 'pending'], [3, null]], 'failure', 'skipped'),
+  ci: weighted([[10, 'success'], [3, 'pending'], [3, null], [3, 'failure']], 'skipped'),
   person: weighted([[30, null], [2, 'push'], [3, 'retry'], [2, 'guide'], [4, 'approve']], 'fresh', 'cancel', 'conflict', 'review', 'toggle', 'relabel', 'unlabel', 'merge', 'close-pull', 'recall', 'reserve'),
   /** The outbox and the runner can be slow, so that people act in every phase. */
   stalls: weighted([[6, false]], true),
