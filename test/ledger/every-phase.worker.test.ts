@@ -59,9 +59,13 @@ test('every issue is carried on from where it was', async () => {
   for (const { head } of gated.pulls.values()) gated.report(head, 'success');
   await rig.pass(8);
 
-  const codes = await Promise.all(stored.issues.map(async ({ title }) => [title, await issue(title)]));
-  const titlesBy = Object.groupBy(codes, ([, { state, merged }]) => (merged ? 'merged' : state));
-  expect(Object.fromEntries(Object.entries(titlesBy).map(([state, all]) => [state, all.map(([title]) => title).join(', ')]))).toEqual({
+  const titlesBy: Record<string, string> = {};
+  for (const { title } of stored.issues) {
+    const { state, merged } = await issue(title);
+    const end = merged ? 'merged' : state;
+    titlesBy[end] = titlesBy[end] ? `${titlesBy[end]}, ${title}` : title;
+  }
+  expect(titlesBy).toEqual({
     done: 'ready, kept, running, running with new guidance, outage, opening, fix in line, cancelled with guidance, approved commit, stranger, blocked, earlier outcome, depends',
     merged: 'merged, goal, merge gate, merging, quarantined, rejected once, minor finding',
     failed: 'failed',

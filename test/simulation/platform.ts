@@ -130,7 +130,7 @@ export class Platform {
   /** Until every invocation has ended and every message has been delivered. */
   async drain() {
     for (let steps = 0; this.busy || this.messages.length > 0; steps++) {
-      if (steps > 200_000) throw new Error('The Worker keeps itself busy');
+      if (steps > 200_000) throw new Error(`The Worker keeps itself busy: ${this.forgeCalls.slice(-12)}`);
       if (this.busy) await this.step();
       else this.deliver();
     }
