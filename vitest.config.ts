@@ -69,7 +69,13 @@ export default defineConfig({
       })),
       {
         plugins: [textImports, insideWorkerd()],
-        test: { name: 'slow-worker', css: true, include: [SLOW_WORKER_TESTS], exclude: [...exclude, SEED_TESTS], testTimeout: 15 * MINUTE },
+        test: {
+          name: 'slow-worker',
+          css: true,
+          include: [SLOW_WORKER_TESTS],
+          exclude: [...exclude, SEED_TESTS],
+          testTimeout: 15 * MINUTE,
+        },
       },
       {
         plugins: [textImports, insideWorkerd()],

@@ -30,7 +30,8 @@ const nodeBundle = (name, folder = name) => ({
     mainFields: ['module', 'main'],
     chunkNames: `${name}/[name]-[hash]`,
     external: ['miniflare', 'wrangler', '@anthropic-ai/sandbox-runtime'],
-    // Bundled CommonJS packages load Node's own modules with `require`.
+    // Bundled CommonJS packages expect `require` and `__filename`.
+    define: { __filename: 'import.meta.filename' },
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   },
 });

@@ -20,7 +20,7 @@ export const CATALOG: Record<string, Entry[]> = {
   Read: [
     entry('status', 'Show totals, running agents, spend and problems', () => import('./commands/status.ts')),
     entry('queue', 'List the backlog in rank order', () => import('./commands/queue.ts')),
-    entry('show', "Tell one issue's story", () => import('./commands/show.ts')),
+    entry('show', "Show one issue's history", () => import('./commands/show.ts')),
     entry('logs', "Print the output of an issue's agents", () => import('./commands/logs.ts')),
     entry('export', 'Write the audit log as JSON Lines or CSV', () => import('./commands/export.ts')),
   ],

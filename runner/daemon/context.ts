@@ -25,7 +25,7 @@ export interface Context {
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 15 * SECOND;
 
-const isPassing = (error: unknown): boolean =>
+const isOutage = (error: unknown): boolean =>
   error instanceof Unreachable ||
   (error instanceof Refusal && ['internal', 'forge', 'unconfigured'].includes(error.code)) ||
   (error instanceof RemoteError && !error.refused);
@@ -33,10 +33,10 @@ const isPassing = (error: unknown): boolean =>
 export const isVoid = (error: unknown): boolean => error instanceof Refusal && error.code === 'lease-void';
 
 /** Repeats a call for as long as the Worker or the forge is away. */
-export function persist<Value>(
+export function retryOutages<Value>(
   call: () => Promise<Value>,
   signal: AbortSignal,
-  complain?: (error: string) => void,
+  onOutage?: (error: string) => void,
 ): Promise<Value> {
   // The signal ends only the pauses. Given it directly, p-retry would drop the value of a push that has just succeeded.
   const stop = new AbortController();
@@ -51,8 +51,8 @@ export function persist<Value>(
     maxTimeout: LONGEST_PAUSE_MS,
     signal: stop.signal,
     shouldRetry({ error, attemptNumber }) {
-      if (!isPassing(error)) return false;
-      if (attemptNumber === 1) complain?.(error.message);
+      if (!isOutage(error)) return false;
+      if (attemptNumber === 1) onOutage?.(error.message);
       signal.throwIfAborted();
       signal.addEventListener('abort', abort);
       return true;

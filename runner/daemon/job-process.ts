@@ -1,4 +1,4 @@
-// One lease's time in a job process: from the fetch to the product in its journal.
+// One lease's time in a job process: from the fetch to the output in its journal.
 import type { ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { SECOND } from '../../src/protocol/duration.ts';
@@ -82,14 +82,14 @@ export class JobProcess {
 
   /** Waits for the process to end, then ends whatever it left behind. */
   async close(): Promise<void> {
-    this.letGo();
+    this.detach();
     await Array.fromAsync(this.entries());
     clearTimeout(this.#killing);
     await reap(filesOf(this.#folder).cleanupRecords, 0);
   }
 
   /** A started job goes on alone. Any other ends by itself. */
-  letGo(): void {
+  detach(): void {
     if (this.#child?.connected) this.#child.disconnect();
     if (this.#context.leaving.aborted) this.#child?.unref();
   }

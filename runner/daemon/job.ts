@@ -13,8 +13,8 @@ import { redact } from '../system/redact.ts';
 import { sandboxSecrets } from '../job/secrets.ts';
 import { removeFolder } from '../workspace/remove.ts';
 import { JobProcess } from './job-process.ts';
-import { type Context, isVoid, persist } from './context.ts';
-import { Freshness } from './freshness.ts';
+import { type Context, isVoid, retryOutages } from './context.ts';
+import { StalenessCheck } from './staleness.ts';
 import { readChunk } from './log-tail.ts';
 import { publish, type Publisher, push } from './publish.ts';
 import { Access } from './remote.ts';
@@ -22,11 +22,11 @@ import { Access } from './remote.ts';
 export interface JobEvents {
   prepared: () => void;
   /** The agent has ended. `released` settles once the Worker knows that its slot is free. */
-  vacated: (released: Promise<unknown>) => void;
+  agentEnded: (released: Promise<unknown>) => void;
   paused: (pause: NonNullable<JobOutput['pause']>) => void;
 }
 
-type Beat = Request<'heartbeat'>['jobs'][number];
+type JobHeartbeat = Request<'heartbeat'>['jobs'][number];
 
 export class Job {
   readonly lease: Lease;
@@ -35,7 +35,7 @@ export class Job {
   /** The Worker last refused it a slot. */
   refused = false;
   /** Set once it is prepared. */
-  freshness: Freshness | null = null;
+  staleness: StalenessCheck | null = null;
 
   readonly #context: Context;
   readonly #events: JobEvents;
@@ -43,7 +43,7 @@ export class Job {
   readonly #access: Access;
   readonly #process: JobProcess;
   readonly #cancelled = new AbortController();
-  readonly #granted = Promise.withResolvers<boolean>();
+  readonly #permitted = Promise.withResolvers<boolean>();
   readonly #claimedAt = Date.now();
   #logOffset = 0;
 
@@ -61,10 +61,10 @@ export class Job {
   }
 
   /** Sees a new lease through. */
-  async carry(): Promise<void> {
+  async run(): Promise<void> {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     writeJson(filesOf(this.#folder).lease, this.lease);
-    await this.#conclude(() => this.#produce());
+    await this.#runAndReport(() => this.#execute());
   }
 
   /** Takes over from a runner that has gone. A job that never started is dropped, and the Worker offers it again. */
@@ -73,32 +73,32 @@ export class Job {
     const begun = entry?.started || entry?.product || existsSync(filesOf(this.#folder).result);
     this.phase = !begun ? 'dropped' : entry?.phase === 'running' ? 'running' : 'finishing';
     if (!begun) this.#process.stop();
-    await this.#conclude(async () => (begun ? this.#watch(lost()) : null));
+    await this.#runAndReport(async () => (begun ? this.#watch(lost()) : null));
   }
 
   begin(permit: StartPermit): void {
     this.phase = 'running';
-    // Reading them makes them known, should a login be renewed before this job's commits are checked.
+    // Reading the secrets remembers them. If a login is renewed meanwhile, commits are still searched for the old one.
     sandboxSecrets(this.#context.settings);
     this.#process.begin(permit);
-    this.#granted.resolve(true);
+    this.#permitted.resolve(true);
   }
 
   /** Ends it soon. Once started it still saves its commits and reports; before that it just goes back. */
   cancel(): void {
     if (this.unstarted) this.phase = 'dropped';
     this.#cancelled.abort();
-    this.#granted.resolve(false);
+    this.#permitted.resolve(false);
     this.#process.stop();
   }
 
   /** What to tell the Worker, and what to call once it has been told. */
-  beat(withLog: boolean): { beat: Beat; sent: () => void } {
+  heartbeat(withLog: boolean): { heartbeat: JobHeartbeat; sent: () => void } {
     const { job, token } = this.lease;
     const entry = this.unstarted ? null : readJournal(this.#folder);
     const chunk = withLog ? readChunk(filesOf(this.#folder).output, this.#logOffset, this.#secrets, false) : undefined;
     return {
-      beat: { job, token, usage: entry?.usage, goal: entry?.goal, log: chunk },
+      heartbeat: { job, token, usage: entry?.usage, goal: entry?.goal, log: chunk },
       sent: () => (this.#logOffset = chunk?.end ?? this.#logOffset),
     };
   }
@@ -115,7 +115,7 @@ export class Job {
   }
 
   /** Null if it never started and has nothing to report. */
-  async #produce(): Promise<JobOutput | null> {
+  async #execute(): Promise<JobOutput | null> {
     const { store, owners } = this.#context;
     const { spec } = this.lease;
     const [owner = ''] = spec.repo.name.split('/');
@@ -132,14 +132,14 @@ export class Job {
     return this.#watch(crashed("The job's process died."));
   }
 
-  /** `ifDead` is the result if the process ends with its agent started and no product. */
+  /** `ifDead` is the result if the process ends with its agent started and no output. */
   async #watch(ifDead: JobResult): Promise<JobOutput | null> {
     let last: JournalEntry | undefined;
     for await (const entry of this.#process.entries()) {
       last = entry;
       if (entry.phase === 'prepared') this.#becomePrepared();
       if (entry.product?.pause) this.#events.paused(entry.product.pause);
-      if (entry.phase === 'finishing' || entry.product) void this.#vacate(entry);
+      if (entry.phase === 'finishing' || entry.product) void this.#freeSlot(entry);
       if (entry.product) return this.phase === 'dropped' ? null : entry.product;
     }
     // The slot is given up only when nothing of the job is left running.
@@ -148,7 +148,7 @@ export class Job {
     const { spec } = this.lease;
     const result = last?.started ? ifDead : unavailable('runner', "The job's process died before its agent started.");
     // What it spent since the last heartbeat counts against the budgets too.
-    await this.#vacate(last ?? null);
+    await this.#freeSlot(last ?? null);
     const unsaved = (last?.started ?? false) && writesCode(spec.stage);
     return JobOutput.parse({
       result: { ...(this.#cancelled.signal.aborted ? CANCELLED : result), goal: last?.goal ?? spec.resume },
@@ -159,8 +159,8 @@ export class Job {
   async #withoutAgent(): Promise<JobOutput | null> {
     const { approvedHead: head, resume, repo } = this.lease.spec;
     this.#becomePrepared();
-    if (!(await this.#granted.promise)) return null;
-    await this.#vacate(null);
+    if (!(await this.#permitted.promise)) return null;
+    await this.#freeSlot(null);
     if (!head) {
       const summary = `interrupted: the workspace of its ${resume?.harness} goal ${resume?.session} is gone. Only retry --fresh starts over`;
       return JobOutput.parse({
@@ -177,41 +177,41 @@ export class Job {
   #becomePrepared(): void {
     if (this.phase !== 'preparing') return;
     this.phase = 'prepared';
-    this.freshness = new Freshness(() => this.#process.isStale(), Date.now() - this.#claimedAt);
+    this.staleness = new StalenessCheck(() => this.#process.isStale(), Date.now() - this.#claimedAt);
     this.#events.prepared();
   }
 
-  #vacate(entry: JournalEntry | null): Promise<unknown> {
+  #freeSlot(entry: JournalEntry | null): Promise<unknown> {
     if (this.phase !== 'running') return Promise.resolve();
     this.phase = 'finishing';
     const { job, token } = this.lease;
     const usage = entry?.usage ?? { tokens: 0, costUsd: null };
     // If this call is lost, the result frees the slot instead.
     const released = Promise.allSettled([this.#context.client('finish', { job, token, usage })]);
-    this.#events.vacated(released);
+    this.#events.agentEnded(released);
     return released;
   }
 
-  async #conclude(produce: () => Promise<JobOutput | null>): Promise<void> {
+  async #runAndReport(execute: () => Promise<JobOutput | null>): Promise<void> {
     const { client, store, leaving, say } = this.#context;
     const { job, token, spec } = this.lease;
     const files = filesOf(this.#folder);
-    let product: JobOutput | null = null;
+    let output: JobOutput | null = null;
     try {
-      product = readJson(files.result, JobOutput) ?? (await produce());
-      if (product) {
+      output = readJson(files.result, JobOutput) ?? (await execute());
+      if (output) {
         this.phase = 'finishing';
-        if (product.delivery)
-          product = {
-            ...product,
-            ...(await publish(this.#publisher, product.result, product.delivery)),
+        if (output.delivery)
+          output = {
+            ...output,
+            ...(await publish(this.#publisher, output.result, output.delivery)),
             delivery: null,
           };
-        writeJson(files.result, product);
+        writeJson(files.result, output);
         // A retry resumes in this very workspace, so nothing may be left running there.
-        if (product.result.goal) await this.#process.close();
-        const result = redacted(product.result, this.#publisher.secrets);
-        await persist(
+        if (output.result.goal) await this.#process.close();
+        const result = redacted(output.result, this.#publisher.secrets);
+        await retryOutages(
           () =>
             client('report', {
               job,
@@ -224,30 +224,30 @@ export class Job {
         if (result.change?.fate === 'pushed') await store.mirror(spec.repo).release(result.change.head);
       }
     } catch (error) {
-      if (leaving.aborted) return this.#process.letGo();
+      if (leaving.aborted) return this.#process.detach();
       if (!isVoid(error)) throw error;
       say(`Job ${job} (${spec.key ?? 'triage'}) was taken over. Its commits stay in the mirror.`);
     }
-    await this.#cleanUp(product);
+    await this.#cleanUp(output);
   }
 
-  async #cleanUp(product: JobOutput | null): Promise<void> {
+  async #cleanUp(output: JobOutput | null): Promise<void> {
     const { client, store, say } = this.#context;
     const { job, token, spec } = this.lease;
     await this.#process.close();
     // Given back only now, since the next lease of a resumed job uses the same workspace.
-    if (!product) await client('giveBack', { job, token }).catch(() => {});
+    if (!output) await client('giveBack', { job, token }).catch(() => {});
 
-    const { result } = product ?? {};
+    const { result } = output ?? {};
     const succeeded =
       result?.kind === 'answered' &&
       result.outcome?.status === 'done' &&
       result.verify !== 'failed' &&
       result.change?.fate === 'pushed';
     const resumable = (result ? result.goal : spec.resume) && !succeeded;
-    if (resumable && product?.unsaved) store.markUnsaved(this.lease);
+    if (resumable && output?.unsaved) store.markUnsaved(this.lease);
     if (!resumable) {
-      const salvaged = product?.unsaved ? await store.salvage(this.lease) : null;
+      const salvaged = output?.unsaved ? await store.salvage(this.lease) : null;
       if (salvaged) say(`The unfinished work of ${spec.key} is kept in ${salvaged}`);
       await removeFolder(store.workspaceOf(this.lease));
     }

@@ -19,7 +19,7 @@ import { Job } from './job.ts';
 import { listen, type NotifierConnection } from './notifier.ts';
 import { StoredLease } from './stored-lease.ts';
 
-const POLL_MS = { withDoorbell: MINUTE, without: 5 * SECOND };
+const POLL_MS = { notified: MINUTE, unnotified: 5 * SECOND };
 /** Each piece of a log is a row written, which Cloudflare counts. */
 const REMOTE_LOGS_MS = 25 * SECOND;
 /** With `--once`, how long the next stage of an issue has to turn up. */
@@ -29,7 +29,7 @@ const LOGS_PER_BEAT = Math.floor(BODY_LIMIT / (3 * LOG_CHUNK));
 
 type Timer = 'claim' | 'heartbeat' | 'logs' | 'start' | 'sweep' | 'busy';
 
-interface Terms {
+interface LoopOptions {
   connection: Connection;
   harnesses: Harnesses;
   slots: number;
@@ -39,7 +39,7 @@ interface Terms {
 export class RunnerLoop {
   readonly ended: Promise<void>;
   readonly #context: Context;
-  readonly #terms: Terms;
+  readonly #options: LoopOptions;
   readonly #jobs = new Set<Job>();
   readonly #leave = new AbortController();
   readonly #end = Promise.withResolvers<void>();
@@ -52,20 +52,22 @@ export class RunnerLoop {
   #taking = true;
   /** Kept until a claim is answered, so that a repeat gets the same job. */
   #claimToken = randomUUID();
-  #complaint: string | null = null;
+  #lastError: string | null = null;
   #failure: Failure | null = null;
 
-  constructor(shared: Omit<Context, 'leaving'>, terms: Terms) {
+  constructor(shared: Omit<Context, 'leaving'>, options: LoopOptions) {
     setMaxListeners(0, this.#leave.signal);
     this.#context = { ...shared, leaving: this.#leave.signal };
-    this.#terms = terms;
-    this.#local = /^http:\/\/(127\.|localhost)/.test(terms.connection.url);
+    this.#options = options;
+    this.#local = /^http:\/\/(127\.|localhost)/.test(options.connection.url);
     this.ended = this.#end.promise;
     this.#adopt();
-    this.#notifier = listen(terms.connection, (signal) => (signal === 'work' ? this.#look() : this.#heartbeat()));
+    this.#notifier = listen(options.connection, (signal) =>
+      signal === 'work' ? this.#startAndClaim() : this.#heartbeat(),
+    );
     this.#clock = setInterval(() => this.#tick(), SECOND);
     this.#heartbeat();
-    this.#look();
+    this.#startAndClaim();
   }
 
   finish(): void {
@@ -94,30 +96,30 @@ export class RunnerLoop {
     for (const folder of store.list('jobs').map((name) => store.path('jobs', name))) {
       const lease = readJson(filesOf(folder).lease, StoredLease);
       if (lease) this.#hold(lease, 'adopt');
-      else removeFolder(folder).catch(this.#complain);
+      else removeFolder(folder).catch(this.#onError);
     }
   }
 
-  #hold(lease: Lease, how: 'carry' | 'adopt'): void {
+  #hold(lease: Lease, how: 'run' | 'adopt'): void {
     const { harness } = lease.spec;
     const job = new Job(this.#context, lease, {
-      prepared: this.#look,
-      vacated: (released) => void released.then(this.#look),
+      prepared: this.#startAndClaim,
+      agentEnded: (released) => void released.then(this.#startAndClaim),
       paused: ({ reason, until }) => {
-        this.#terms.harnesses.pause(harness, reason, until);
+        this.#options.harnesses.pause(harness, reason, until);
         for (const other of this.#waiting()) if (other.lease.spec.harness === harness) other.cancel();
       },
     });
     this.#jobs.add(job);
     keepAwake(true);
     void job[how]()
-      .catch(this.#complain)
+      .catch(this.#onError)
       .finally(() => {
         this.#jobs.delete(job);
         this.#last.busy = Date.now();
         if (this.#jobs.size === 0) keepAwake(false);
         this.#endIfIdle();
-        this.#look();
+        this.#startAndClaim();
       });
   }
 
@@ -129,12 +131,12 @@ export class RunnerLoop {
   }
 
   #freeSlots(): number {
-    return this.#terms.slots - [...this.#jobs].filter(({ phase }) => phase === 'running').length;
+    return this.#options.slots - [...this.#jobs].filter(({ phase }) => phase === 'running').length;
   }
 
   #info(): RunnerInfo {
     const { store, settings, owners } = this.#context;
-    const { harnesses, slots } = this.#terms;
+    const { harnesses, slots } = this.#options;
     const disk = store.diskProblem();
     return {
       id: store.id,
@@ -148,27 +150,27 @@ export class RunnerLoop {
     };
   }
 
-  readonly #complain = (error: unknown): void => {
+  readonly #onError = (error: unknown): void => {
     if (this.#leave.signal.aborted) return;
     const refused = error instanceof Refusal && ['unauthorized', 'forbidden', 'protocol'].includes(error.code);
-    if (refused || (this.#terms.once && error instanceof Unreachable && this.#jobs.size === 0)) {
+    if (refused || (this.#options.once && error instanceof Unreachable && this.#jobs.size === 0)) {
       this.#failure = new Failure(messageOf(error));
       // After an upgrade the same runner adopts its jobs. With its token gone, nobody ever will.
       if (refused && error.code !== 'protocol') for (const job of this.#jobs) job.cancel();
       return this.detach();
     }
-    this.#sayOnce(messageOf(error));
+    this.#logOnce(messageOf(error));
   };
 
-  #sayOnce(complaint: string): void {
-    if (complaint !== this.#complaint) this.#context.say(complaint);
-    this.#complaint = complaint;
+  #logOnce(error: string): void {
+    if (error !== this.#lastError) this.#context.say(error);
+    this.#lastError = error;
   }
 
-  /** Starting comes first, so that it has the Worker to itself. */
-  readonly #look = coalesce(async () => {
+  /** Claims only after starting, so that a start does not wait behind a claim at the Worker. */
+  readonly #startAndClaim = coalesce(async () => {
     if (this.#taking) await this.#fillSlots().finally(this.#claim);
-  }, this.#complain);
+  }, this.#onError);
 
   async #fillSlots(): Promise<void> {
     this.#last.start = Date.now();
@@ -185,7 +187,7 @@ export class RunnerLoop {
   }
 
   async #start(job: Job, behind: number): Promise<'asked' | 'stale'> {
-    if (await job.freshness?.isStale()) {
+    if (await job.staleness?.isStale()) {
       job.cancel();
       return 'stale';
     }
@@ -222,19 +224,19 @@ export class RunnerLoop {
       });
       this.#claimToken = randomUUID();
       const disk = this.#context.store.diskProblem();
-      if (disk) this.#sayOnce(disk);
-      else this.#complaint = null;
+      if (disk) this.#logOnce(disk);
+      else this.#lastError = null;
       if (!lease) return;
-      if (this.#taking) this.#hold(lease, 'carry');
+      if (this.#taking) this.#hold(lease, 'run');
       else await this.#context.client('giveBack', lease);
     }
-  }, this.#complain);
+  }, this.#onError);
 
-  /** One job is prepared ahead for each slot. Those that wait on the Worker's cap take no room. */
+  /** One job is prepared ahead for each slot. Jobs that the Worker refused to start are not counted. */
   #want(): Request<'claim'>['want'] {
-    const lined = this.#waiting().filter(({ refused }) => !refused).length;
-    if (lined < this.#freeSlots()) return 'now';
-    return lined < this.#freeSlots() + this.#terms.slots ? 'next' : 'better';
+    const queued = this.#waiting().filter(({ refused }) => !refused).length;
+    if (queued < this.#freeSlots()) return 'now';
+    return queued < this.#freeSlots() + this.#options.slots ? 'next' : 'better';
   }
 
   readonly #heartbeat = coalesce(async () => {
@@ -244,41 +246,41 @@ export class RunnerLoop {
     if (withLogs) this.#last.logs = Date.now();
     let logs = 0;
     const beats = jobs.map((job) => {
-      const each = job.beat(withLogs && logs < LOGS_PER_BEAT);
-      if (each.beat.log) logs++;
+      const each = job.heartbeat(withLogs && logs < LOGS_PER_BEAT);
+      if (each.heartbeat.log) logs++;
       return each;
     });
     const answer = await this.#context.client('heartbeat', {
       runner: this.#info(),
-      jobs: beats.map(({ beat }) => beat),
+      jobs: beats.map(({ heartbeat }) => heartbeat),
     });
     for (const { sent } of beats) sent();
     const over = new Set([...answer.cancelled, ...answer.void]);
     for (const job of jobs) if (over.has(job.lease.job)) job.cancel();
-  }, this.#complain);
+  }, this.#onError);
 
   #tick(): void {
     const { store } = this.#context;
-    const { harnesses, once } = this.#terms;
+    const { harnesses, once } = this.#options;
     const since = (what: Timer): number => Date.now() - this.#last[what];
     const idle = this.#jobs.size === 0;
     const beatMs = this.#local ? SECOND : HEARTBEAT_MS;
 
     if (!idle && since('heartbeat') >= beatMs - 100) this.#heartbeat();
-    for (const job of this.#waiting()) if (job.phase === 'prepared' && job.freshness?.watch()) job.cancel();
+    for (const job of this.#waiting()) if (job.phase === 'prepared' && job.staleness?.watch()) job.cancel();
     if (
       since('start') >= HEARTBEAT_MS &&
       this.#waiting().some(({ phase }) => phase === 'prepared') &&
       this.#freeSlots() > 0
     )
-      this.#look();
-    if (since('claim') >= (this.#notifier.connected() && !this.#complaint ? POLL_MS.withDoorbell : POLL_MS.without))
+      this.#startAndClaim();
+    if (since('claim') >= (this.#notifier.connected() && !this.#lastError ? POLL_MS.notified : POLL_MS.unnotified))
       this.#claim();
-    harnesses.revive().then((revived) => revived && this.#look(), this.#complain);
+    harnesses.revive().then((revived) => revived && this.#startAndClaim(), this.#onError);
     if (once && idle && since('busy') >= LINGER_MS) this.finish();
     if (idle && since('busy') >= MINUTE && since('sweep') >= HOUR) {
       this.#last.sweep = Date.now();
-      store.sweep().catch(this.#complain);
+      store.sweep().catch(this.#onError);
     }
   }
 

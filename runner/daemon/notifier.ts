@@ -11,7 +11,7 @@ export interface NotifierConnection {
   close: () => void;
 }
 
-/** Stays connected until closed. Each new connection counts as both rings, since any may have been missed. */
+/** Stays connected until closed. A new connection gives both signals, since any may have been missed meanwhile. */
 export function listen({ url, token }: Connection, onSignal: (signal: RunnerSignal) => void): NotifierConnection {
   let socket: WebSocket;
   let retry: NodeJS.Timeout | undefined;

@@ -8,7 +8,7 @@ import { type Bundled, filesOf } from '../job/journal.ts';
 import { CANCELLED, crashed, unavailable } from '../job/results.ts';
 import { BadWork } from '../workspace/bundle.ts';
 import { RemoteError } from '../workspace/remote.ts';
-import { type Context, persist } from './context.ts';
+import { type Context, retryOutages } from './context.ts';
 import type { Access } from './remote.ts';
 
 export interface Publisher {
@@ -21,7 +21,7 @@ export interface Publisher {
 }
 
 /** Replaces an agent's answer with what went wrong with its commits. Any other result already says why the job ended. */
-function overrule(result: JobResult, other: JobResult): JobResult {
+function replaceAnswer(result: JobResult, other: JobResult): JobResult {
   return result.kind === 'answered' ? { ...other, record: result.record, goal: result.goal } : result;
 }
 
@@ -58,7 +58,7 @@ export async function publish(
     const detail = messageOf(error);
     const refused =
       error instanceof BadWork
-        ? overrule(result, crashed(detail))
+        ? replaceAnswer(result, crashed(detail))
         : parked(result, 'failed', 'The runner could not take its commits', detail);
     return { result: refused, unsaved: true };
   }
@@ -87,9 +87,9 @@ export async function push(publisher: Publisher, kept: JobResult, head: string):
     return cancelled || !spec.branch ? 'cancelled' : context.store.mirror(spec.repo).push(remote, head, spec.branch);
   };
   const unpushed = (why: JobResult): JobResult =>
-    noted({ ...overrule(kept, why), change: kept.change }, keptIn(publisher, head));
+    noted({ ...replaceAnswer(kept, why), change: kept.change }, keptIn(publisher, head));
   try {
-    const fate = await persist(attempt, signal, (error) => context.say(`The push of ${spec.key} waits: ${error}`));
+    const fate = await retryOutages(attempt, signal, (error) => context.say(`The push of ${spec.key} waits: ${error}`));
     if (fate === 'pushed') return { ...kept, change: { head, fate, protectedPaths: [] } };
     return unpushed(fate === 'raced' ? unavailable('interrupted', 'someone pushed to its branch first.') : CANCELLED);
   } catch (error) {

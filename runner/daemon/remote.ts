@@ -19,7 +19,7 @@ export class Access {
     this.#lease = lease;
   }
 
-  /** A push asks for a `fresh` token: finished work must not hang on this machine's clock. */
+  /** A push asks for a `fresh` token, since a wrong clock on this machine could hide that the old one has expired. */
   async remote({ fresh = false } = {}): Promise<Remote> {
     const { job, token, spec } = this.#lease;
     const expiring = (this.#issued?.expiresAt ?? Infinity) < Date.now() + RENEW_BEFORE_MS;

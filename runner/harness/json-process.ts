@@ -3,14 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SandboxProcess } from '../sandbox/sandbox.ts';
 import { jsonOf, linesOf } from './lines.ts';
 import type { Login } from './login.ts';
-import { exitText, lastWords, NOT_FOUND } from './process.ts';
+import { exitText, stderrTail, NOT_FOUND } from './process.ts';
 import { paused } from './refusals.ts';
 import { Halt, type Run } from './limits.ts';
 
 /** How long a harness gets to wind up by itself. */
 const GRACE_MS = 3000;
 
-/** Waits for `work`, but no longer than the grace period. */
+/** Waits for `work`, but no longer than `GRACE_MS`. */
 export const briefly = (work: Promise<unknown>): Promise<unknown> =>
   Promise.race([work, sleep(GRACE_MS, null, { ref: false })]);
 
@@ -18,7 +18,7 @@ export class JsonProcess {
   readonly #child: SandboxProcess;
   readonly #run: Run;
   readonly #lines: AsyncGenerator<string, void>;
-  readonly #lastWords: Promise<string>;
+  readonly #stderrTail: Promise<string>;
 
   static async start(command: string[], login: Login, run: Run): Promise<JsonProcess> {
     if (login.problem) throw new Halt(paused(login.problem));
@@ -30,7 +30,7 @@ export class JsonProcess {
     this.#child = child;
     this.#run = run;
     this.#lines = linesOf(child.stdout);
-    this.#lastWords = lastWords(child, run.log.raw).catch(String);
+    this.#stderrTail = stderrTail(child, run.log.raw).catch(String);
   }
 
   send(message: unknown): void {
@@ -73,7 +73,7 @@ export class JsonProcess {
 
   async #death(): Promise<Halt> {
     const { harness } = this.#run.task;
-    const [exit, words] = await Promise.all([this.#child.exit, this.#lastWords]);
+    const [exit, words] = await Promise.all([this.#child.exit, this.#stderrTail]);
     if (exit.code === NOT_FOUND) {
       const where = this.#run.settings.sandbox === 'container' ? "in the sandbox's image" : "on the runner's PATH";
       return new Halt(paused(`${harness} was not found. Install it ${where}, or choose another --harness.`));

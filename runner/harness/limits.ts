@@ -12,7 +12,7 @@ export class Halt extends Error {
   }
 }
 
-/** One job in a harness's hands. */
+/** One run of a harness: its task, its surroundings and its limits. */
 export interface Run extends HarnessContext {
   task: Task;
   enforcer: LimitEnforcer;

@@ -7,7 +7,7 @@ import type { Ending } from './harness.ts';
 import type { Run } from './limits.ts';
 
 /** How often in a row an agent is asked again, whether for an outcome or about a check that has not changed. */
-const PATIENCE = 2;
+const MAX_REPEATS = 2;
 
 const CARRY_ON =
   'You stopped without an outcome line. Nobody is here to answer questions, so carry on with the task. ' +
@@ -31,7 +31,7 @@ export async function manage(agent: Agent, expects: ChangeTask, { task, enforcer
     usedTools ||= reply.usedTools;
     const outcome = parseOutcome(reply.text);
     if (!outcome) {
-      if (reminders++ === PATIENCE) return { kind: 'outcome', outcome: null };
+      if (reminders++ === MAX_REPEATS) return { kind: 'outcome', outcome: null };
       log.say('The agent stopped without an outcome; asking it to carry on.');
       message = CARRY_ON;
       continue;
@@ -42,7 +42,7 @@ export async function manage(agent: Agent, expects: ChangeTask, { task, enforcer
     if (check.ok) return { kind: 'outcome', outcome };
     const problem = withoutTimes(check.problem);
     stalls = lastProblem !== null && (!usedTools || problem === lastProblem) ? stalls + 1 : 0;
-    if (stalls === PATIENCE) {
+    if (stalls === MAX_REPEATS) {
       enforcer.record.terminalReason = `no progress: ${tail(check.problem, 900)}`;
       return { kind: 'bound', bound: 'progress' };
     }

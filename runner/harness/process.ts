@@ -9,7 +9,7 @@ export const NOT_FOUND = 127;
 export const exitText = ({ code, signal }: Exit): string => (signal ? `killed by ${signal}` : `exit code ${code}`);
 
 /** Passes on all that `child` prints on stderr, and gives the end of it. */
-export async function lastWords(child: SandboxProcess, pass: (text: string) => void): Promise<string> {
+export async function stderrTail(child: SandboxProcess, pass: (text: string) => void): Promise<string> {
   let words = '';
   for await (const block of blocksOf(child.stderr)) {
     pass(block);

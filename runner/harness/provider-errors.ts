@@ -11,17 +11,17 @@ const LAPSED_LOGIN =
 export const isUsageLimit = (message: string): boolean => USAGE_LIMIT.test(message);
 
 export function usageLimit(message: string, until = resetTime(message, new Date())): Ending {
-  return { kind: 'paused', reason: `usage limit: ${brief(message)}`, until };
+  return { kind: 'paused', reason: `usage limit: ${shortened(message)}`, until };
 }
 
 /** What a provider's error means for the job. `remedy` says how to log in again. */
 export function providerFailure(message: string, status: number | null | undefined, remedy: string): Ending {
   if (isUsageLimit(message)) return usageLimit(message);
-  if (status !== 401 && !LAPSED_LOGIN.test(message)) return { kind: 'outage', reason: brief(message) };
-  return { kind: 'paused', reason: `the login was refused (${brief(message)}). ${remedy}`, until: null };
+  if (status !== 401 && !LAPSED_LOGIN.test(message)) return { kind: 'outage', reason: shortened(message) };
+  return { kind: 'paused', reason: `the login was refused (${shortened(message)}). ${remedy}`, until: null };
 }
 
-const brief = (message: string): string => clip(oneLine(message), 500);
+const shortened = (message: string): string => clip(oneLine(message), 500);
 
 /** When a limit ends, if its message says so. A time of day is read in this machine's zone unless it says UTC. */
 export function resetTime(message: string, now: Date): number | null {

@@ -80,10 +80,10 @@ export function changeStage(job: Job, { environment, checkout }: Prepared, { iss
     async conclude(ran) {
       agentEnded.abort();
       try {
-        const product = await inTurn(gather, ran);
-        const { result } = product;
+        const output = await inTurn(gather, ran);
+        const { result } = output;
         const unjudged = environment.sandbox.died() && result.kind === 'answered' && result.verify !== 'passed';
-        return unjudged ? { ...product, result: SANDBOX_DIED } : product;
+        return unjudged ? { ...output, result: SANDBOX_DIED } : output;
       } catch (error) {
         return { result: crashed(messageOf(error)), unsaved: true };
       }

@@ -88,7 +88,7 @@ export class JobEnvironment {
     return this.run('setup', this.setupCommand, { env: valuesOf(this.#job.order.settings.setup_env) });
   }
 
-  /** A failed command's last words, and what the sandbox refused it. */
+  /** The end of a failed command's output, and what the sandbox refused it. */
   explain(name: string, ran: Ran, limit: number): string {
     return [`${name} ${ending(ran)}:`, tail(ran.output.trim(), limit), ...this.sandbox.denials().slice(0, 3)].join(
       '\n',

@@ -28,6 +28,7 @@ export const JournalEntry = z.object({
   started: z.boolean().default(false),
   usage: Usage.optional(),
   goal: GoalHandle.optional(),
+  /** The job's output. Journals on disk have it under this key. */
   product: JobOutput.optional(),
 });
 export type JournalEntry = z.infer<typeof JournalEntry>;

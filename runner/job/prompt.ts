@@ -44,14 +44,14 @@ const STUCK_AFTER = 2;
 
 export interface PromptInput {
   spec: JobSpec;
-  brief: PromptContext;
+  context: PromptContext;
   files: RepoFiles | null;
   verify: string | null;
   conflicts: string[];
   brokenSetup: string | null;
 }
 
-export function composePrompt({ spec, brief, files, verify, conflicts, brokenSetup }: PromptInput): string {
+export function composePrompt({ spec, context, files, verify, conflicts, brokenSetup }: PromptInput): string {
   // Nobody who wrote the data could know this tag, so no text in it can close its block.
   const tag = `data-${randomBytes(8).toString('hex')}`;
   const data = (about: string, text: string): string =>
@@ -60,7 +60,7 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
     parts.some(Boolean)
       ? [`## ${title}`, ...parts.filter((part) => typeof part === 'string' && part !== '').map(String)]
       : [];
-  const { issue, plan, tried } = brief;
+  const { issue, plan, tried } = context;
   const name = shortKey(spec.key ?? '');
   const policy = spec.stage === 'security-review' ? files?.securityPolicy : null;
 
@@ -82,7 +82,7 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
       'The issue',
       issue && data(`issue ${name} by ${issue.author}`, `${issue.title}\n\n${issue.body}`),
       ...(issue?.comments.map(({ author, body }) => data(`comment by ${author}`, body)) ?? []),
-      ...brief.untriaged.map(({ number, title, body, labels }) =>
+      ...context.untriaged.map(({ number, title, body, labels }) =>
         data(`issue #${number}`, `${title}\nLabels: ${labels.join(', ')}\n\n${body}`),
       ),
     ),
@@ -92,11 +92,11 @@ export function composePrompt({ spec, brief, files, verify, conflicts, brokenSet
     ),
     ...section(
       'What needs an answer',
-      ...brief.feedback.map(({ source, text }) => data(`from ${source}`, text)),
+      ...context.feedback.map(({ source, text }) => data(`from ${source}`, text)),
       conflicts.length > 0 && data('files that a merge of the base left in conflict', conflicts.join('\n')),
       brokenSetup && data("the repository's setup fails on this branch", brokenSetup),
     ),
-    ...section('Guidance from a maintainer, which you should follow', brief.guidance),
+    ...section('Guidance from a maintainer, which you should follow', context.guidance),
     ...section(
       'Earlier attempts at this stage',
       ...tried.map((how, at) => data(`attempt ${at + 1}`, how)),

@@ -1,4 +1,4 @@
-// One job from its order to its product.
+// One job from its order to its output.
 import { basename } from 'node:path';
 import type { StartPermit } from '../../src/protocol/job.ts';
 import { messageOf } from '../../src/protocol/text.ts';
@@ -29,7 +29,7 @@ export async function work(
   const { folder, spec, source, settings } = order;
   const journal = new Journal(folder, identify(process.pid) ?? { pid: process.pid, started: '' });
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
-  const end = (product: JobOutput): void => journal.note({ phase: 'ended', product });
+  const end = (output: JobOutput): void => journal.note({ phase: 'ended', product: output });
 
   preloadSandbox(settings);
   let job: Job, prepared: Prepared;
@@ -65,9 +65,9 @@ export async function work(
     journal.note({ phase: 'finishing', usage: ran.record });
     for (const denial of prepared.environment.sandbox.denials()) log.line(`[sluice] ${denial}`);
 
-    const product = await stage.conclude(ran);
+    const output = await stage.conclude(ran);
     const pause = ran.ending.kind === 'paused' ? ran.ending : null;
-    end(JobOutput.parse({ ...product, pause, result: { ...product.result, record: ran.record, goal } }));
+    end(JobOutput.parse({ ...output, pause, result: { ...output.result, record: ran.record, goal } }));
   } finally {
     await prepared.environment.sandbox.close();
   }
@@ -90,7 +90,7 @@ function runAgent(
     mode: spec.directorMode,
     prompt: composePrompt({
       spec,
-      brief: permit.brief,
+      context: permit.brief,
       files: job.files,
       verify: prepared.environment.verifyCommand,
       conflicts: prepared.conflicts,

@@ -19,7 +19,7 @@ const MAX_PROCESSES = 4096;
 /** A second, short name for the job's temporary folder: the path of a unix socket may have only about 100 bytes. */
 const SHORT_TMP = '/var/tmp';
 
-export async function enclose(options: SandboxOptions): Promise<SandboxLauncher> {
+export async function createLauncher(options: SandboxOptions): Promise<SandboxLauncher> {
   const { settings, folders, cleanupRecords } = options;
   const engine = findEngine(settings.engine);
   // The suffix keeps a retry clear of a container that is still being removed.

@@ -26,7 +26,7 @@ interface View {
   writable: string[];
 }
 
-export async function enclose(options: SandboxOptions): Promise<SandboxLauncher> {
+export async function createLauncher(options: SandboxOptions): Promise<SandboxLauncher> {
   const { settings, folders, needs, stateDir, cleanupRecords } = options;
   const { env: registries, network } = await connectRegistries(options);
   const env = { ...registries, ...managerVariables(), ...environment(settings, folders, process.env) };

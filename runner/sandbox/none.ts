@@ -6,7 +6,7 @@ import type { SandboxLauncher } from './session.ts';
 import { SUPERVISOR } from './supervisor.ts';
 import { managerVariables } from './toolchains.ts';
 
-export async function enclose({ settings, folders }: SandboxOptions): Promise<SandboxLauncher> {
+export async function createLauncher({ settings, folders }: SandboxOptions): Promise<SandboxLauncher> {
   return {
     command: [process.execPath, ...SUPERVISOR],
     launchEnv: {},

@@ -27,8 +27,8 @@ export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   refuseTokens(settings);
   const needed = [folders.repo, folders.home, folders.tmp, inbox(cleanupRecords)];
   await Promise.all(needed.map((folder) => mkdir(folder, { recursive: true })));
-  const { enclose } = await KINDS[settings.sandbox]();
-  return startSession(options, await enclose(options));
+  const { createLauncher } = await KINDS[settings.sandbox]();
+  return startSession(options, await createLauncher(options));
 }
 
 /** Starts a real sandbox and works in it as a job would. */

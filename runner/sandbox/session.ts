@@ -1,4 +1,4 @@
-// What every kind of sandbox has in common: one supervisor, started inside the kind's own enclosure.
+// What every kind of sandbox has in common: one supervisor, started by the kind's own launcher.
 import { randomUUID } from 'node:crypto';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -13,7 +13,7 @@ import type { Network } from './network.ts';
 import type { Exit, Sandbox, SandboxOptions, SandboxProcess } from './sandbox.ts';
 
 /** How long a supervisor gets to end processes before it is taken to be stuck. */
-const PATIENCE_MS = GRACE_MS + 2000;
+const STUCK_MS = GRACE_MS + 2000;
 const KEPT_ERROR_CHARS = 8000;
 
 /** How one kind of sandbox starts its supervisor. */
@@ -35,14 +35,14 @@ export interface SandboxLauncher {
 
 export async function startSession(
   { cleanupRecords, folders }: SandboxOptions,
-  enclosure: SandboxLauncher,
+  launcher: SandboxLauncher,
 ): Promise<Sandbox> {
-  const { network, container, env } = enclosure;
+  const { network, container, env } = launcher;
   const denials = new Set<string>();
   const ready = Promise.withResolvers<undefined>();
 
   recordCleanup(cleanupRecords, { container });
-  const link = connect(enclosure.command, enclosure.launchEnv, (report) => {
+  const link = connect(launcher.command, launcher.launchEnv, (report) => {
     if (report.type === 'connect') network?.accept(link, report.id, report.port);
     else ready.resolve(undefined);
   });
@@ -61,7 +61,7 @@ export async function startSession(
   if (stderr !== undefined) {
     // A broken engine fails the clean-up too, and the reason why it did not start is the more useful one.
     await close().catch(() => {});
-    throw enclosure.explain(stderr);
+    throw launcher.explain(stderr);
   }
 
   return {
@@ -75,11 +75,11 @@ export async function startSession(
       // Through a file, so that one command's secrets never rest in the supervisor's memory for the next to read.
       const envFile = join(inbox(cleanupRecords), id);
       await writeFile(envFile, asScript(extra), { mode: 0o600 });
-      await enclosure.beforeSpawn?.();
+      await launcher.beforeSpawn?.();
       link.send({ type: 'spawn', id, command, cwd, envFile });
       const { ended, ...streams } = attach(link, id);
       const exit = ended.then(async ({ errors, ...status }) => {
-        if (status.code !== 0) for (const denial of enclosure.diagnose?.(errors) ?? []) denials.add(denial);
+        if (status.code !== 0) for (const denial of launcher.diagnose?.(errors) ?? []) denials.add(denial);
         await rm(envFile, { force: true });
         return status;
       });
@@ -117,5 +117,5 @@ function attach(link: Link, id: string): Attached {
 }
 
 function inTime(work: Promise<unknown>): Promise<boolean> {
-  return Promise.race([work.then(() => true), sleep(PATIENCE_MS, false, { ref: false })]);
+  return Promise.race([work.then(() => true), sleep(STUCK_MS, false, { ref: false })]);
 }

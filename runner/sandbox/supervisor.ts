@@ -105,7 +105,7 @@ function supervise(): void {
     const closed = events.once(child, 'close').then(() => true);
     const finish = async (): Promise<void> => {
       await stopping;
-      // CleanupRecord go with their command. One that shed every trace of its origin may hold the pipes open for good.
+      // End what the command left running. A process that cannot be traced to it may hold the pipes open, so give up in time.
       for (let round = 0; round < SWEEPS; round++) {
         const found = signal(family([leader], mark), 'SIGKILL');
         if ((await Promise.race([closed, sleep(POLL_MS)])) && found === 0) break;

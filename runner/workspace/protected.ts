@@ -2,7 +2,7 @@
 import picomatch from 'picomatch';
 
 /** What CI runs with its secrets, and what Sluice itself obeys. */
-export const DEFAULT_PROTECTED_PATHS = [
+const DEFAULT_PROTECTED_PATHS = [
   '/.{github,gitea,forgejo}/{workflows,actions}',
   '/.gitlab-ci.yml',
   '/.gitlab/ci',

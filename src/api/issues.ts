@@ -68,7 +68,15 @@ export function issueView({ issue, repo, scope }: ListedIssue): IssueView {
   const withNotes = (words: string): string =>
     [words, state === 'queued' && delay, issue.trouble?.message].filter(Boolean).join(' ');
   return {
-    id, key, number, title, url, open, lane, tier, state,
+    id,
+    key,
+    number,
+    title,
+    url,
+    open,
+    lane,
+    tier,
+    state,
     scope: scope.name,
     repo: fullName(repo),
     clearedTitle: workflow.title || null,

@@ -18,7 +18,10 @@ function routeOf(operationId: string, { method, path, role, summary, input, outp
   const version = z.int().min(OLDEST_PROTOCOL_VERSION).max(PROTOCOL_VERSION);
   const headers = z.object({ [PROTOCOL_HEADER]: role === 'runner' ? version : version.optional() });
   return {
-    operationId, method, path, summary,
+    operationId,
+    method,
+    path,
+    summary,
     tags: [role],
     security: [{ [role]: [] }],
     request: { params, query, headers, body: body && { required: true, ...asJson(body) } },

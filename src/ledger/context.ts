@@ -21,7 +21,22 @@ import {
 } from './schema.ts';
 
 // D1 allows a result 100 columns, so those that only queries use are left out.
-const { fingerprint, excerpt, workflowState, stage, needsApproval, keepsDrainAlive, openPull, head, admittedAt, dueAt, leasedAt, notBefore, failures, ...issueColumns } = getTableColumns(issues);
+const {
+  fingerprint,
+  excerpt,
+  workflowState,
+  stage,
+  needsApproval,
+  keepsDrainAlive,
+  openPull,
+  head,
+  admittedAt,
+  dueAt,
+  leasedAt,
+  notBefore,
+  failures,
+  ...issueColumns
+} = getTableColumns(issues);
 const { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow } = repos;
 const repoColumns = { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow };
 export const ISSUE_COLUMNS = issueColumns;

@@ -80,7 +80,18 @@ function listJobs({ db }: Ledger, where: SQL): Promise<(JobView & { scope: strin
   return (
     db
       .select({
-        id, kind, scope, issueId, stage, harness, state, startedAt, endedAt, result, tokens, record,
+        id,
+        kind,
+        scope,
+        issueId,
+        stage,
+        harness,
+        state,
+        startedAt,
+        endedAt,
+        result,
+        tokens,
+        record,
         key: issueKey,
         repo: repoName,
         number: issues.number,

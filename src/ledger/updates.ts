@@ -4,7 +4,20 @@ import { explain } from '../protocol/reasons.ts';
 import { stagePlan } from '../protocol/stages.ts';
 import { clip } from '../protocol/text.ts';
 import type { Decision, Effect, Event } from '../workflow/events.ts';
-import { guidanceOf, hasBegun, hasJob, inOutage, issueStateOf, keepsDrainAlive, needsApproval, openPullOf, reasonOf, stageOf, takesPullSlot, wakeAt } from '../workflow/selectors.ts';
+import {
+  guidanceOf,
+  hasBegun,
+  hasJob,
+  inOutage,
+  issueStateOf,
+  keepsDrainAlive,
+  needsApproval,
+  openPullOf,
+  reasonOf,
+  stageOf,
+  takesPullSlot,
+  wakeAt,
+} from '../workflow/selectors.ts';
 import { recallJobs } from './admission.ts';
 import { liveJob, repoPaused } from './conditions.ts';
 import type { Issue, IssueContext } from './context.ts';
@@ -42,7 +55,10 @@ export async function commitUpdates(
   }
 }
 
-function columnsAfter({ context: { issue }, decision: { state } }: IssueUpdate, now: number): Partial<IssueRow & Issue> {
+function columnsAfter(
+  { context: { issue }, decision: { state } }: IssueUpdate,
+  now: number,
+): Partial<IssueRow & Issue> {
   const workflowState = issueStateOf(state.phase);
   return {
     version: issue.version + 1,
@@ -130,15 +146,13 @@ function statementsFor({ db }: Ledger, { context, decision }: IssueUpdate, effec
       const takeTurn = sql`UPDATE repos SET served_at = (SELECT max(served_at) FROM repos WHERE scope = ${scope.name}) + 1
         WHERE id = ${repo.id}`;
       return [
-        db
-          .insert(jobs)
-          .values({
-            ...job,
-            kind: jobKindOf(effect.task),
-            harness: goal?.harness ?? harness,
-            stageCap: maxParallel,
-            state: 'admitted',
-          }),
+        db.insert(jobs).values({
+          ...job,
+          kind: jobKindOf(effect.task),
+          harness: goal?.harness ?? harness,
+          stageCap: maxParallel,
+          state: 'admitted',
+        }),
         sql`UPDATE issues SET dirty = dirty + 1 WHERE id = ${issue.id}`,
         ...(issue.begun ? [] : [takeTurn]),
       ];

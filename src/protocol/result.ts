@@ -40,14 +40,14 @@ export const HarnessRecord = Usage.extend({
 export type HarnessRecord = z.infer<typeof HarnessRecord>;
 
 /** The commits that a writing stage left. */
-export const Commits = z.object({
+const Commits = z.object({
   head: Sha,
   /** `kept` commits are only in the runner's mirror. */
   fate: z.enum(['pushed', 'kept']),
   /** Protected paths that they touch. If any, they were kept. */
   protectedPaths: z.array(text(500)).overwrite((paths) => paths.slice(0, 50)),
 });
-export type Commits = z.infer<typeof Commits>;
+type Commits = z.infer<typeof Commits>;
 
 /** The runner's own run of QA's proof. */
 export const Proof = z.object({ passesOnHead: z.boolean(), failsOnBase: z.boolean(), output: text(8000) });

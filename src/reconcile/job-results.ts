@@ -13,7 +13,7 @@ import { clip } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import { apply, commit, plan } from './commit.ts';
 
-interface Terms {
+interface CommitOptions {
   /** What must be true of the job for this to be its end. */
   fence: Guard;
   /** The runner that takes it over, which voids the token. Otherwise that stays, so that a repeated report is known. */
@@ -26,7 +26,7 @@ export async function endJob(
   run: Invocation,
   job: JobRow,
   result: JobResult,
-  { fence, taker, also = [] }: Terms,
+  { fence, taker, also = [] }: CommitOptions,
 ): Promise<boolean> {
   const { ledger, now } = run;
   const { record } = result;

@@ -24,7 +24,16 @@ async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue): Prom
   const { number, open, url, labels, comments, createdAt, updatedAt } = issue;
   const awaitsTriage = scope.settings.triage && open && lane === 'untriaged' && !filtered;
   const row = {
-    number, open, url, labels, comments, createdAt, updatedAt, lane, tier, skipReason,
+    number,
+    open,
+    url,
+    labels,
+    comments,
+    createdAt,
+    updatedAt,
+    lane,
+    tier,
+    skipReason,
     title: clip(issue.title, 1000),
     digest: await digestOf(issue),
     excerpt: awaitsTriage ? clip(issue.body, EXCERPT_LIMIT) : null,

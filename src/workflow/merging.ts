@@ -80,7 +80,13 @@ export function mergeAnswered(
   watch.justAnswered = true;
   if (refusal !== null) watch.refusals += 1;
   if (refusal === null || watch.refusals < QUICK_REFUSALS)
-    return { name: 'merge-gate', reason, watch, pollAt: now + Math.max(watch.refusals, 1) * SECOND, keepsDrainAlive: true };
+    return {
+      name: 'merge-gate',
+      reason,
+      watch,
+      pollAt: now + Math.max(watch.refusals, 1) * SECOND,
+      keepsDrainAlive: true,
+    };
   return {
     name: 'merge-gate',
     reason: { code: 'merge-refused', pull: state.change.pull?.number ?? 0, message: clip(refusal, 200) },

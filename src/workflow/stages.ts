@@ -41,7 +41,7 @@ export function resume(transition: Transition, task: Task, reason?: Reason): Pha
 }
 
 /** The agent's stage that an open pull request needs, as far as the ledger knows. */
-export function stageWithPull({ state, settings }: Transition): IssueStage | undefined {
+function stageWithPull({ state, settings }: Transition): IssueStage | undefined {
   if (state.guidance !== null || rejectionOf(state.change)) return 'fix';
   return settings.workflow === 'gated' ? openGate(state.change) : undefined;
 }
@@ -77,7 +77,12 @@ function handOver(transition: Transition, pull: OwnPull): Phase {
   const lookNow = { pollAt: now, keepsDrainAlive: true };
   if (settings.merge === 'auto') {
     const reason = { code: 'merge-waits', pull: pull.number, on: 'checks' } as const;
-    return { name: 'merge-gate', reason, watch: { since: now, green: null, refusals: 0, justAnswered: false }, ...lookNow };
+    return {
+      name: 'merge-gate',
+      reason,
+      watch: { since: now, green: null, refusals: 0, justAnswered: false },
+      ...lookNow,
+    };
   }
   const reason = { code: 'ready', pull: pull.number } as const;
   // It is announced and not yet counted if it was waiting at the merge gate when `merge` was switched off.

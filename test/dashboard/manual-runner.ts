@@ -67,8 +67,6 @@ export async function newManualRunner(site: Site, name: string, repos: TestRepo[
   return { beat, take };
 }
 
-export type Hand = Awaited<ReturnType<typeof newManualRunner>>;
-
 const recordOf = (harness: RunnerInfo['harnesses'][number], objective: string, costUsd: number) => ({
   harness,
   objective,

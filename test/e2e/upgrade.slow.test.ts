@@ -76,7 +76,7 @@ test('a state folder of the last release opens, and all that was under way in it
   await third.sees(/#6 done/);
   letGo[RUNNING]!.resolve();
   expect((await third.ended).code).toBe(3);
-  
+
   expect(agents.calls.map(({ issue }) => issue).toSorted()).toEqual([1, 2, 3, 4, 5, 6, 7]);
   expect((await repo.pulls()).map(({ body }) => body.split('\n')[0]).toSorted()).toEqual(
     [READY, KEPT, UNSENT, UNDELIVERED, RUNNING].map((issue) => `Closes #${issue}`),
@@ -86,7 +86,10 @@ test('a state folder of the last release opens, and all that was under way in it
   await user.sluice(['retry', `${goalRepo.fullName}#1`]);
   expect((await user.sluice(drain('goal'))).json.done).toHaveLength(1);
   const [{ head }] = await goalRepo.pulls();
-  for (const file of ['first.txt', 'uncommitted.txt', 'second.txt']) expect(await goalRepo.file(file, head), file).not.toBeNull();
+  for (const file of ['first.txt', 'uncommitted.txt', 'second.txt'])
+    expect(await goalRepo.file(file, head), file).not.toBeNull();
   const { jobs } = (await user.sluice(['show', `${goalRepo.fullName}#1`, '--json'])).json;
-  expect(jobs.map(({ record }) => [record.mode, record.session])).toEqual([0, 1].map(() => ['native', jobs[0].record.session]));
+  expect(jobs.map(({ record }) => [record.mode, record.session])).toEqual(
+    [0, 1].map(() => ['native', jobs[0].record.session]),
+  );
 });

@@ -1,4 +1,4 @@
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,4 +1,4 @@
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { expect, test } from 'vitest';
 
 const RSA = {

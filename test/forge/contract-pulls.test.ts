@@ -31,7 +31,7 @@ describe.each(FORGES)('pull requests on $name', ({ start, overAPage }) => {
     });
     expect(opened.mergeable).toBe('unknown');
     expect(await api.findPull(branch, 'trunk')).toMatchObject({ number, head });
-    expect((await walk(api, null)).get(number)).toMatchObject({ isPull: true, mayBeBlocked: false });
+    expect((await walk(api, null)).has(number)).toBe(false);
     await expect(api.openPull({ branch, base: 'trunk', title: 'Again', body: '', draft: false })).rejects.toMatchObject(
       { fault: 'rejected' },
     );

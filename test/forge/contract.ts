@@ -1,5 +1,5 @@
 // The contract is what every forge must do, with a token that can write and no more.
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { afterAll, beforeAll } from 'vitest';
 import type { TestForge } from '../support/forge.ts';
 import { startGitea } from '../support/gitea.ts';

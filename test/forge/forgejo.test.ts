@@ -1,4 +1,4 @@
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { expect, onTestFinished, test } from 'vitest';
 import { startGitea } from '../support/gitea.ts';
 import { fetchCheckedBySwagger } from './swagger.ts';

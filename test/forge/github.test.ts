@@ -1,4 +1,4 @@
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { startGitHub, type TestGitHub } from '../support/github/index.ts';
 import { FIRST_PAGE, upTo, walk } from './support.ts';

@@ -1,4 +1,4 @@
-import { openHost, } from './host.ts';
+import { openHost } from './host.ts';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { serve } from './support.ts';

@@ -76,7 +76,8 @@ test('every issue is carried on from where it was', async () => {
   });
 
   // What had been paid for is not bought again.
-  for (const title of ['ready', 'running', 'opening', 'merge gate', 'merging']) expect(jobsOf(title), title).toEqual([]);
+  for (const title of ['ready', 'running', 'opening', 'merge gate', 'merging'])
+    expect(jobsOf(title), title).toEqual([]);
   expect(jobsOf('goal')).toMatchObject([{ spec: { resume: { session: 's' } } }]);
   expect(jobsOf('kept')).toMatchObject([{ spec: { kind: 'publish', approvedHead: 'c'.repeat(40) } }]);
   expect(jobsOf('approved commit')).toMatchObject([{ spec: { kind: 'publish', key: 'acme/repo-1#15' } }]);
@@ -86,5 +87,7 @@ test('every issue is carried on from where it was', async () => {
   expect(told('cancelled with guidance')).toMatchObject([{ guidance: null }]);
   expect(told('fix in line')).toMatchObject([{ feedback: [{ source: 'ci' }, { source: 'reviewer' }] }]);
   expect(told('quarantined')[0]!.feedback).toEqual([{ source: 'review', text: '- [high]: It is wrong.' }]);
-  expect(gated.issue((await issue('minor finding')).pr).thread).toMatchObject([{ body: expect.stringContaining('A nit.') }]);
+  expect(gated.issue((await issue('minor finding')).pr).thread).toMatchObject([
+    { body: expect.stringContaining('A nit.') },
+  ]);
 });

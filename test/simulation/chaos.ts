@@ -42,7 +42,7 @@ export async function simulate(seed: number, sabotage: Sabotage | null = null) {
       return withGoal(erratic(work, random), work, runner, random);
     };
   }
-  
+
   const approvals: Approval[] = [];
   watch(rig, repo);
   // The moment between deciding to merge and merging is short, so it gets a push of its own in half the runs.
@@ -192,7 +192,17 @@ function meddle(rig: Rig, repo: Repo, random: Random, calls: Promise<unknown>[])
     () => (open ? repo.change(number, { open: false }) : repo.reopen(number)),
     () => (labels.includes('headless') ? repo.unlabel(number, 'headless') : repo.label(number, ['headless'])),
     () => repo.unlabel(number, 'harness-quarantine'),
-    () => repo.comment(number, random.pick(['/sluice retry', '/sluice retry --fresh', '/sluice retry keep it small', '/sluice cancel', 'A thought.'])),
+    () =>
+      repo.comment(
+        number,
+        random.pick([
+          '/sluice retry',
+          '/sluice retry --fresh',
+          '/sluice retry keep it small',
+          '/sluice cancel',
+          'A thought.',
+        ]),
+      ),
     () => repo.comment(number, `/sluice cancel ${author === STRANGER ? '' : POISON}`, STRANGER),
     () => repo.change(number, { title: `Edited at ${rig.now}` }),
     () => calls.push(rig.configure(rig.settings).catch(expected)),
@@ -240,16 +250,24 @@ function auditRunners(rig: Rig, repo: Repo, approvals: Approval[]) {
   const fail = (broken: boolean, promise: string) => broken && rig.violations.push(promise);
   for (const { started, info } of rig.runners) {
     for (const { spec } of started) {
-      fail(spec.resume !== null && spec.resume.session !== info.id, 'A goal was resumed on a runner that does not have it');
+      fail(
+        spec.resume !== null && spec.resume.session !== info.id,
+        'A goal was resumed on a runner that does not have it',
+      );
       if (spec.kind !== 'publish') continue;
-      const maker = started.find(({ result }) => result?.change?.head === spec.approvedHead && result.change.fate === 'kept');
+      const maker = started.find(
+        ({ result }) => result?.change?.head === spec.approvedHead && result.change.fate === 'kept',
+      );
       fail(!maker, 'A kept commit was asked of a runner that does not have it');
       const approved = approvals.some(({ issue, at }) => issue === spec.issue && at + SECOND > maker?.finishedAt);
       fail(!approved, 'A change to protected paths was published without an approval that came after it');
     }
   }
   for (const { author, labelled } of repo.entries.values())
-    fail(author === STRANGER && labelled.some(({ label, by }) => label === 'headless' && by === OWNER), "Triage approved a stranger's issue");
+    fail(
+      author === STRANGER && labelled.some(({ label, by }) => label === 'headless' && by === OWNER),
+      "Triage approved a stranger's issue",
+    );
 }
 
 /** Checks on all that happened. */

@@ -186,7 +186,10 @@ export class Repo {
   } {
     const seen = (pull: OpenPull): Pull => ({ ...pull, mergeable: pull.conflict ? 'conflict' : 'yes' });
     const pull = (number: number) => this.pulls.get(number)!;
-    const blocker = ({ number, isPull }: Entry) => ({ key: `${OWNER}/${this.name}#${number}`, number: isPull ? null : number });
+    const blocker = ({ number, isPull }: Entry) => ({
+      key: `${OWNER}/${this.name}#${number}`,
+      number: isPull ? null : number,
+    });
     return {
       issues: ({ since, page }) => {
         const found = [];
@@ -194,8 +197,16 @@ export class Repo {
           const entry = this.entries.get(number);
           if (entry && (since === null ? entry.open : entry.updatedAt >= since)) found.push(entry);
         }
-        const { issues = [], pulls = [] } = Object.groupBy(found.slice(0, PAGE), ({ isPull }) => (isPull ? 'pulls' : 'issues'));
-        return { issues, pulls, next: found.length > PAGE ? String(found[PAGE - 1]!.number) : null, etag: null, at: this.#now() };
+        const { issues = [], pulls = [] } = Object.groupBy(found.slice(0, PAGE), ({ isPull }) =>
+          isPull ? 'pulls' : 'issues',
+        );
+        return {
+          issues,
+          pulls,
+          next: found.length > PAGE ? String(found[PAGE - 1]!.number) : null,
+          etag: null,
+          at: this.#now(),
+        };
       },
       issue: (number) => (this.entries.get(number)?.isPull === false ? this.issue(number) : null),
       comments: (number) => this.issue(number).thread,
@@ -203,7 +214,11 @@ export class Repo {
       commentOnPull: (number, body) => this.comment(number, body, OWNER),
       history: (number) => this.issue(number),
       openReference: (number) => (this.entries.get(number)?.open ? blocker(this.issue(number)) : null),
-      openDependencies: (number) => this.issue(number).dependsOn.map((n) => this.issue(n)).filter(({ open }) => open).map(blocker),
+      openDependencies: (number) =>
+        this.issue(number)
+          .dependsOn.map((n) => this.issue(n))
+          .filter(({ open }) => open)
+          .map(blocker),
       canWrite: (login) => login === OWNER || login === WRITER,
       comment: (number, body) => this.comment(number, body, OWNER),
       editComment: (id, body) => {

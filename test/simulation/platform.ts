@@ -199,7 +199,9 @@ export class Platform {
         openForge: (options) => this.#forge(task, options.fetch),
         openTracker: (options, { keyPrefix }) => {
           const name = keyPrefix.slice(`${OWNER}/`.length, -1);
-          const id = (this.repos.find((each) => each.name === name) ?? this.repos.find((each) => each.firstName === name))?.id;
+          const id = (
+            this.repos.find((each) => each.name === name) ?? this.repos.find((each) => each.firstName === name)
+          )?.id;
           return this.#forge(task, options.fetch).repo({ id, name });
         },
       },

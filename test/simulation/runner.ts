@@ -117,7 +117,8 @@ export class Runner {
         });
         const repo = this.#repoOf(spec);
         const raced = repo.branches.get(spec.branch!) !== work.start;
-        if (result.change === true && (cancelled || raced)) work.result = { ...(cancelled ? { kind: 'cancelled' } : interrupted), goal: result.goal };
+        if (result.change === true && (cancelled || raced))
+          work.result = { ...(cancelled ? { kind: 'cancelled' } : interrupted), goal: result.goal };
         else {
           const change =
             result.change === true

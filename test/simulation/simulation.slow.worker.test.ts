@@ -1,4 +1,3 @@
-
 import { expect, test } from 'vitest';
 import { simulate } from './chaos.ts';
 import { watchLog } from './rig.ts';

@@ -10,7 +10,7 @@ import { type Content, sendAnthropic, sendJson, sendOpenAi, type Tokens } from '
 export const DONE = 'WARD-OUTCOME: done - Fixed it.\n\nIt went as planned.';
 
 /** What each reply costs, unless its step says otherwise. */
-export const TOKENS: Tokens = { input: 100, output: 20, cached: 0 };
+const TOKENS: Tokens = { input: 100, output: 20, cached: 0 };
 
 export type Step = { tokens?: Partial<Tokens>; after?: () => Promise<unknown> } & (
   | /** Runs a shell command. */ { run: string }

@@ -4,5 +4,7 @@ import which from 'which';
 export function need(program: string, debianPackage = program, path = process.env.PATH): string {
   const found = which.sync(program, { nothrow: true, path });
   if (found) return found;
-  throw new Error(`This test needs ${program}, which is not installed. On Debian: sudo apt-get install ${debianPackage}`);
+  throw new Error(
+    `This test needs ${program}, which is not installed. On Debian: sudo apt-get install ${debianPackage}`,
+  );
 }

@@ -33,7 +33,10 @@ export function postgresBin(): string {
 }
 
 export function podman(...args: string[]): string {
-  return execFileSync(need('podman', 'podman runc catatonit'), args, { encoding: 'utf8', env: { ...process.env, ...PODMAN_ENV } }).trim();
+  return execFileSync(need('podman', 'podman runc catatonit'), args, {
+    encoding: 'utf8',
+    env: { ...process.env, ...PODMAN_ENV },
+  }).trim();
 }
 
 /** The containers, running or not, of the job with this name, or of every job. */

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { PACKAGE_ROOT } from '../../runner/system/assets.ts';
 
-export const RELEASE = '6f84bb2';
+const RELEASE = '6f84bb2';
 
 /** Resolves to its command. It is built once, and kept with the other tools. */
 export async function buildRelease(): Promise<string> {

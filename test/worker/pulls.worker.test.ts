@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { HostError } from '../../src/host/error.ts';
 import { STRANGER, WRITER } from '../simulation/forge.ts';
 import { newRig } from '../simulation/rig.ts';
 import { BASE, outcome, REJECTION, usual } from '../simulation/runner.ts';
@@ -242,7 +241,7 @@ test('green on the draft does not count towards ci_settle', async () => {
 test('a pull request that was deleted counts as closed', async () => {
   const { rig, repo } = await withPull(AUTO);
   repo.entries.delete(2);
-  
+
   await rig.pass(1);
   expect((await rig.issue(1)).state).toBe('blocked');
 });

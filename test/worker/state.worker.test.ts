@@ -28,7 +28,9 @@ test.for([
   await rig.refresh();
   runner.agent = usual;
   await rig.work();
-  expect(guidanceGiven(runner).filter(([, guidance]) => guidance)).toEqual([['fix', 'keep the old API\n\nand its tests']]);
+  expect(guidanceGiven(runner).filter(([, guidance]) => guidance)).toEqual([
+    ['fix', 'keep the old API\n\nand its tests'],
+  ]);
   expect((await rig.issue(1)).state).toBe('done');
 });
 
@@ -41,7 +43,10 @@ test('guidance given while a fix runs reaches another', async () => {
   await rig.refresh();
   runner.agent = usual;
   await rig.work();
-  expect(guidanceGiven(runner).slice(1)).toEqual([['fix', null], ['fix', 'keep the old API']]);
+  expect(guidanceGiven(runner).slice(1)).toEqual([
+    ['fix', null],
+    ['fix', 'keep the old API'],
+  ]);
 });
 
 test('guidance given to a job that then stops blocked is used at once', async () => {
@@ -51,7 +56,10 @@ test('guidance given to a job that then stops blocked is used at once', async ()
   await rig.admin('retry', { issues: ['1'], guidance: 'use metric cups' });
   runner.agent = (work) => (work.grant!.brief.guidance ? usual(work) : outcome('blocked'));
   await rig.work();
-  expect(guidanceGiven(runner)).toEqual([['work', null], ['work', 'use metric cups']]);
+  expect(guidanceGiven(runner)).toEqual([
+    ['work', null],
+    ['work', 'use metric cups'],
+  ]);
 });
 
 test.for([false, true])('guidance is shown while it stands, and a cancel drops it; fresh is %s', async (fresh) => {
@@ -70,26 +78,46 @@ test.for([false, true])('guidance is shown while it stands, and a cancel drops i
   runner.agent = usual;
   await rig.work();
   expect(guidanceGiven(runner).at(-1)).toEqual(['work', null]);
-  expect((await rig.admin('story', { issue: '1' })).jobs.map(({ result }) => result)).toEqual(['answered', 'cancelled', 'answered']);
+  expect((await rig.admin('story', { issue: '1' })).jobs.map(({ result }) => result)).toEqual([
+    'answered',
+    'cancelled',
+    'answered',
+  ]);
 });
 
 test.for([
-  ['red CI is run again and passes', (repo, pull) => repo.report(pull.head, 'failure'), (repo, pull) => repo.report(pull.head, 'success')],
-  ['a review is dismissed', (repo, pull) => repo.review(pull.number, 'changes-requested'), (_, pull) => (pull.reviews[0].state = 'other')],
-] as const)('when %s before the fix starts, there is no fix, even if no refresh has noticed', async ([, complain, relent]) => {
-  const { rig, repo, pull, ran, said } = await finished({ every: '1h' });
-  const posted = said(1);
-  complain(repo, pull);
-  await rig.admin('kick', { name: 'core' });
-  expect(await rig.issue(1)).toMatchObject({ state: 'queued', stage: 'fix' });
-  relent(repo, pull);
-  await rig.pass(1);
-  expect([ran(), (await rig.issue(1)).state, said(1), await doneToday(rig)]).toEqual([['1:work'], 'done', posted, 1]);
-});
+  [
+    'red CI is run again and passes',
+    (repo, pull) => repo.report(pull.head, 'failure'),
+    (repo, pull) => repo.report(pull.head, 'success'),
+  ],
+  [
+    'a review is dismissed',
+    (repo, pull) => repo.review(pull.number, 'changes-requested'),
+    (_, pull) => (pull.reviews[0].state = 'other'),
+  ],
+] as const)(
+  'when %s before the fix starts, there is no fix, even if no refresh has noticed',
+  async ([, complain, relent]) => {
+    const { rig, repo, pull, ran, said } = await finished({ every: '1h' });
+    const posted = said(1);
+    complain(repo, pull);
+    await rig.admin('kick', { name: 'core' });
+    expect(await rig.issue(1)).toMatchObject({ state: 'queued', stage: 'fix' });
+    relent(repo, pull);
+    await rig.pass(1);
+    expect([ran(), (await rig.issue(1)).state, said(1), await doneToday(rig)]).toEqual([['1:work'], 'done', posted, 1]);
+  },
+);
 
 test("a person's push that mends a rejection calls off its fix", async () => {
   const { rig, repo, runner, ran } = await newRig(1, { workflow: 'gated' });
-  runner.agent = (work) => (work.spec.stage === 'review' ? REJECTION : work.spec.stage === 'fix' ? { kind: 'unavailable', cause: 'provider', reason: '' } : usual(work));
+  runner.agent = (work) =>
+    work.spec.stage === 'review'
+      ? REJECTION
+      : work.spec.stage === 'fix'
+        ? { kind: 'unavailable', cause: 'provider', reason: '' }
+        : usual(work);
   await rig.work();
   repo.push(repo.pulls.get(2)!.branch);
   runner.agent = usual;
@@ -106,25 +134,34 @@ test('a fix on a finished issue does not count it again', async () => {
   expect([ran(), await doneToday(rig)]).toEqual([['1:work', '1:fix'], 1]);
 });
 
-test.for([true, false])('a merged issue that is reopened is worked on again, on a new branch; seen closed: %s', async (seen) => {
-  const { rig, repo, runner, pull } = await finished();
-  repo.endPull(pull.number, 'merged');
-  if (seen) await rig.refresh();
-  rig.now += 5000;
-  repo.comment(1, 'Still broken.');
-  repo.reopen(1);
-  await rig.refresh();
-  await rig.pass(10);
-  expect([...repo.pulls.values()].map(({ branch }) => branch)).toEqual(['fix/issue-1-issue-1', 'fix/issue-1-issue-1-2']);
-  expect(runner.started[1]!.grant!.brief.issue!.comments.at(-1)!.body).toBe('Still broken.');
-});
+test.for([true, false])(
+  'a merged issue that is reopened is worked on again, on a new branch; seen closed: %s',
+  async (seen) => {
+    const { rig, repo, runner, pull } = await finished();
+    repo.endPull(pull.number, 'merged');
+    if (seen) await rig.refresh();
+    rig.now += 5000;
+    repo.comment(1, 'Still broken.');
+    repo.reopen(1);
+    await rig.refresh();
+    await rig.pass(10);
+    expect([...repo.pulls.values()].map(({ branch }) => branch)).toEqual([
+      'fix/issue-1-issue-1',
+      'fix/issue-1-issue-1-2',
+    ]);
+    expect(runner.started[1]!.grant!.brief.issue!.comments.at(-1)!.body).toBe('Still broken.');
+  },
+);
 
 test('a merged issue that a stranger reopens waits for a person', async () => {
   const { rig, repo, pull, ran } = await finished();
   repo.endPull(pull.number, 'merged');
   repo.reopen(1, STRANGER);
   await rig.refresh();
-  expect([ran(), await rig.issue(1)]).toMatchObject([['1:work'], { state: 'surfaced', reasonCode: 'reopened-by-stranger' }]);
+  expect([ran(), await rig.issue(1)]).toMatchObject([
+    ['1:work'],
+    { state: 'surfaced', reasonCode: 'reopened-by-stranger' },
+  ]);
 });
 
 test('an issue that Sluice closed and a person reopened is not closed again', async () => {
@@ -141,19 +178,22 @@ test.for([
   ['surfaced', answer({ decision: 'close', reason: 'Already fixed.' })],
   ['blocked', outcome('blocked')],
   ['quarantined', answer({ decision: 'fix', reason: 'Large.', loc_estimate: 900 })],
-] as const)('a %s issue that is closed is shown as closed, and as before if it is reopened', async ([state, result]) => {
-  const { rig, repo, runner } = await newRig(1, { workflow: 'gated' });
-  runner.agent = () => result;
-  await rig.work();
-  const { reason } = await rig.issue(1);
-  repo.change(1, { open: false });
-  await rig.refresh();
-  expect(await rig.issue(1)).toMatchObject({ state: 'skipped', reason: 'The issue is closed.' });
-  expect((await rig.admin('issues', { state, order: 'recent' })).issues).toEqual([]);
-  repo.reopen(1);
-  await rig.refresh();
-  expect(await rig.issue(1)).toMatchObject({ state, reason });
-});
+] as const)(
+  'a %s issue that is closed is shown as closed, and as before if it is reopened',
+  async ([state, result]) => {
+    const { rig, repo, runner } = await newRig(1, { workflow: 'gated' });
+    runner.agent = () => result;
+    await rig.work();
+    const { reason } = await rig.issue(1);
+    repo.change(1, { open: false });
+    await rig.refresh();
+    expect(await rig.issue(1)).toMatchObject({ state: 'skipped', reason: 'The issue is closed.' });
+    expect((await rig.admin('issues', { state, order: 'recent' })).issues).toEqual([]);
+    repo.reopen(1);
+    await rig.refresh();
+    expect(await rig.issue(1)).toMatchObject({ state, reason });
+  },
+);
 
 test('issues that block each other name the cycle, until it is broken', async () => {
   const { rig, repo } = await newRig(0);
@@ -168,7 +208,10 @@ test('issues that block each other name the cycle, until it is broken', async ()
   ]);
   repo.change(2, { body: '' });
   await rig.refresh();
-  expect(await reasons()).toEqual(['Blocked by #2. It starts when that closes.', expect.stringContaining('ready for review')]);
+  expect(await reasons()).toEqual([
+    'Blocked by #2. It starts when that closes.',
+    expect.stringContaining('ready for review'),
+  ]);
 });
 
 test('a cycle through an issue that Sluice leaves alone is named too', async () => {

@@ -14,12 +14,14 @@ test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
   await fc.assert(
     fc.property(fc.array(Turn, { maxLength: 150, size: 'max' }), (turns) => {
       const world = new World(settings);
-      const atRest = ({ phase }) => !world.busy && (isSettled(phase) || (phase.name === 'held' && phase.state === 'skipped'));
+      const atRest = ({ phase }) =>
+        !world.busy && (isSettled(phase) || (phase.name === 'held' && phase.state === 'skipped'));
       for (let at = 0; at < turns.length + 2 || !atRest(world.state); at++) {
         if (at > turns.length + 10 * MOST_JOBS) throw new Error('It never comes to an end');
         world.play(turns[at] ?? CALM);
         const { phase } = world.state;
-        const awaited = isSettled(phase) || world.busy || ['queued', 'held'].includes(phase.name) || wakeAt(world.state) !== null;
+        const awaited =
+          isSettled(phase) || world.busy || ['queued', 'held'].includes(phase.name) || wakeAt(world.state) !== null;
         if (!awaited) throw new Error(`Nothing will move it on from ${phase.name}`);
         if (!explain(reasonOf(phase), 'a/b#1').reason) throw new Error(`${phase.name} has no reason`);
         if (world.jobsSinceRetry > MOST_JOBS) throw new Error('It ran more jobs than its bound');

@@ -15,21 +15,29 @@ const worlds = WORKFLOWS.flatMap((settings) =>
   }),
 );
 const log = worlds.flatMap((world) => world.log);
-const rowsFor = (phase: string, kind: string) => TRANSITIONS.filter(({ from, on }) => on === kind && from.includes(phase));
+const rowsFor = (phase: string, kind: string) =>
+  TRANSITIONS.filter(({ from, on }) => on === kind && from.includes(phase));
 
-const anyOf = (key: (entry: (typeof log)[number]) => string) => [...new Map(log.map((entry) => [key(entry), entry])).values()];
+const anyOf = (key: (entry: (typeof log)[number]) => string) => [
+  ...new Map(log.map((entry) => [key(entry), entry])).values(),
+];
 
 test('no phase has two rows for one event', () => {
   const pairs = TRANSITIONS.flatMap(({ from, on }) => from.map((phase) => `${phase} ${on}`));
   expect(pairs).toEqual([...new Set(pairs)]);
 });
 
-test.for(TRANSITIONS.map((row) => ({ ...row, name: `${row.on} in ${row.from.join(', ')}` })))('$name leads only where the table says', ({ from, on, to }) => {
-  const moves = log.filter(({ before, event }) => event.kind === on && from.includes(before.phase.name));
-  const reached = moves.filter(({ before, decision }) => decision.state.phase.name !== before.phase.name).map(({ decision }) => decision.state.phase.name);
-  expect([...new Set(reached)].filter((name) => !to.includes(name))).toEqual([]);
-  expect(reached.length > 0).toBe(to.length > 0);
-});
+test.for(TRANSITIONS.map((row) => ({ ...row, name: `${row.on} in ${row.from.join(', ')}` })))(
+  '$name leads only where the table says',
+  ({ from, on, to }) => {
+    const moves = log.filter(({ before, event }) => event.kind === on && from.includes(before.phase.name));
+    const reached = moves
+      .filter(({ before, decision }) => decision.state.phase.name !== before.phase.name)
+      .map(({ decision }) => decision.state.phase.name);
+    expect([...new Set(reached)].filter((name) => !to.includes(name))).toEqual([]);
+    expect(reached.length > 0).toBe(to.length > 0);
+  },
+);
 
 test('an event with no row for a phase changes nothing', () => {
   const { issue, settings } = new World({});
@@ -50,8 +58,13 @@ test('a job never outlives its phase unnoticed', () => {
 });
 
 test("the manual's diagram has every phase, and only moves that the table has", () => {
-  const page = readFileSync(new URL('../../docs/architecture.md', import.meta.url), 'utf8').replaceAll('merge_gate', 'merge-gate');
+  const page = readFileSync(new URL('../../docs/architecture.md', import.meta.url), 'utf8').replaceAll(
+    'merge_gate',
+    'merge-gate',
+  );
   const moves = [...page.matchAll(/^ +([\w-]+) --> ([\w-]+)/gm)].map(([, from, to]) => ({ from, to }));
   expect([...new Set(moves.flatMap(Object.values))].toSorted()).toEqual(PHASES.toSorted());
-  expect(moves.filter(({ from, to }) => !TRANSITIONS.some((row) => row.from.includes(from) && row.to.includes(to)))).toEqual([]);
+  expect(
+    moves.filter(({ from, to }) => !TRANSITIONS.some((row) => row.from.includes(from) && row.to.includes(to))),
+  ).toEqual([]);
 });

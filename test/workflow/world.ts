@@ -12,24 +12,98 @@ const TEXT = { number: 1, title: 'T', body: '', url: '', author: 'a', comments: 
 const GOAL = { harness: 'claude', session: 's', workspace: 'w' };
 
 const weighted = <Value>(usual: [number, Value][], ...rare: Value[]) =>
-  fc.oneof(...[...usual, ...rare.map((value) => [1, value] as const)].map(([weight, value]) => ({ weight, arbitrary: fc.constant(value) })));
+  fc.oneof(
+    ...[...usual, ...rare.map((value) => [1, value] as const)].map(([weight, value]) => ({
+      weight,
+      arbitrary: fc.constant(value),
+    })),
+  );
 
 export const Turn = fc.record({
-  answer: weighted([[24, 'good']], 'reject', 'malformed', 'timeout', 'crash', 'lost', 'raced', 'blocked', 'outage', 'protected', 'close', 'ask'),
+  answer: weighted(
+    [[24, 'good']],
+    'reject',
+    'malformed',
+    'timeout',
+    'crash',
+    'lost',
+    'raced',
+    'blocked',
+    'outage',
+    'protected',
+    'close',
+    'ask',
+  ),
   inspection: weighted([[30, 'clear']], 'unapproved', 'reserved', 'answered'),
-  ci: weighted([[10, 'success'], [3, 'pending'], [3, null], [3, 'failure']], 'skipped'),
-  person: weighted([[30, null], [2, 'push'], [3, 'retry'], [2, 'guide'], [4, 'approve']], 'fresh', 'cancel', 'conflict', 'review', 'toggle', 'relabel', 'unlabel', 'merge', 'close-pull', 'recall', 'reserve'),
+  ci: weighted(
+    [
+      [10, 'success'],
+      [3, 'pending'],
+      [3, null],
+      [3, 'failure'],
+    ],
+    'skipped',
+  ),
+  person: weighted(
+    [
+      [30, null],
+      [2, 'push'],
+      [3, 'retry'],
+      [2, 'guide'],
+      [4, 'approve'],
+    ],
+    'fresh',
+    'cancel',
+    'conflict',
+    'review',
+    'toggle',
+    'relabel',
+    'unlabel',
+    'merge',
+    'close-pull',
+    'recall',
+    'reserve',
+  ),
   /** The outbox and the runner can be slow, so that people act in every phase. */
   stalls: weighted([[6, false]], true),
   refused: weighted([[12, false]], true),
-  seconds: weighted([[5, 1], [5, 70]], 2000),
+  seconds: weighted(
+    [
+      [5, 1],
+      [5, 70],
+    ],
+    2000,
+  ),
 });
-export const CALM = { answer: 'good', inspection: 'clear', ci: 'success', person: null, stalls: false, refused: false, seconds: 70 };
+export const CALM = {
+  answer: 'good',
+  inspection: 'clear',
+  ci: 'success',
+  person: null,
+  stalls: false,
+  refused: false,
+  seconds: 70,
+};
 
-export const WORKFLOWS = [{ workflow: 'single' }, { workflow: 'gated' }, { workflow: 'gated', merge: 'auto', close: 'auto' }];
+export const WORKFLOWS = [
+  { workflow: 'single' },
+  { workflow: 'gated' },
+  { workflow: 'gated', merge: 'auto', close: 'auto' },
+];
 
 export class World {
-  issue = { key: 'a/b#1', open: true, lane: 'headless', labels: [], skipReason: null, named: false, openBlockers: [], cycle: null, digest: '', closesOnMerge: true };
+  issue = {
+    key: 'a/b#1',
+    open: true,
+    lane: 'headless',
+    labels: [],
+    skipReason: null,
+    named: false,
+    openBlockers: [],
+    cycle: null,
+    digest: '',
+    closesOnMerge: true,
+  };
   state = initialState(this.issue);
   now = 0;
   pull = null;
@@ -126,7 +200,8 @@ export class World {
       },
       cancel: () => (this.send({ kind: 'cancel' }), this.#withdrawGuidance()),
       approve: () => ((this.#approvedCommit = true), this.send({ kind: 'approve' })),
-      toggle: () => (issue.open = !issue.open) && this.send({ kind: 'reopened', by: 'a', trusted: this.#serial % 3 > 0 }),
+      toggle: () =>
+        (issue.open = !issue.open) && this.send({ kind: 'reopened', by: 'a', trusted: this.#serial % 3 > 0 }),
       relabel: () => (issue.skipReason = issue.skipReason ? null : { code: 'assigned', to: ['a'] }),
       unlabel: () => (issue.labels = []),
       recall: () => this.send({ kind: 'recalled' }),
@@ -139,7 +214,10 @@ export class World {
     const { pull } = this;
     if (!openPullOf(this.state.change)) return;
     const ci = this.#ci.get(this.#head);
-    const checks = [{ name: 'sluice/gates', state: 'success', detail: '' }, ...(ci ? [{ name: 'ci', state: ci, detail: '' }] : [])];
+    const checks = [
+      { name: 'sluice/gates', state: 'success', detail: '' },
+      ...(ci ? [{ name: 'ci', state: ci, detail: '' }] : []),
+    ];
     // A reviewer approves once their request has been answered.
     const changeRequests = pull.reviews.filter(({ id }) => !this.state.change.pull.answeredReviews.includes(id));
     this.send({
@@ -163,7 +241,15 @@ export class World {
     if (write.kind === 'close-issue' && name === 'done') this.issue.open = false;
     if (write.kind === 'open-pull' && name === 'opening') {
       if (refused) return this.send({ kind: 'write-refused', write: 'open-pull', message: 'No.' });
-      this.pull = { number: ++this.#serial, url: '', draft: false, state: 'open', branch: write.branch, conflict: false, reviews: [] };
+      this.pull = {
+        number: ++this.#serial,
+        url: '',
+        draft: false,
+        state: 'open',
+        branch: write.branch,
+        conflict: false,
+        reviews: [],
+      };
       this.send({ kind: 'pull-opened', pull: { ...this.pull, head: this.#head }, baseHasChecks: true });
     }
     if (write.kind === 'merge' && name === 'merging') {
@@ -210,12 +296,14 @@ export class World {
     if (answer === 'crash') return { kind: 'crashed', reason: '' };
     if (answer === 'lost') return { kind: 'lost' };
     if (answer === 'outage') return { kind: 'unavailable', cause: 'provider', reason: '' };
-    if (answer === 'raced' || (writesCode(stage) && this.#head !== checkedOut)) return { kind: 'unavailable', cause: 'interrupted', reason: '' };
+    if (answer === 'raced' || (writesCode(stage) && this.#head !== checkedOut))
+      return { kind: 'unavailable', cause: 'interrupted', reason: '' };
     const answered = { kind: 'answered', checkedOut: checkedOut || null };
     if (answer === 'timeout') return { ...answered, bound: 'time' };
     if (answer === 'malformed') return { ...answered, answer: 'Looks good' };
     if (writesCode(stage)) return { ...answered, ...this.#write(task, answer) };
-    if (!isGate(stage)) return { ...answered, answer: { decision: { close: 'close', ask: 'triage' }[answer] ?? 'fix', reason: '' } };
+    if (!isGate(stage))
+      return { ...answered, answer: { decision: { close: 'close', ask: 'triage' }[answer] ?? 'fix', reason: '' } };
     if (answer === 'good') this.#verdicts.add(stage + checkedOut);
     return { ...answered, answer: { verdict: answer === 'good' ? 'approve' : 'reject', no_proof_reason: 'none' } };
   }

@@ -13,8 +13,8 @@ export function define(command: Command): void {
   command.action((issue: string) => {
     const options = optionsOf(command);
     return withWorker(options, async ({ client }) => {
-      const story = await client('story', { issue });
-      await present(options, story, (screen) => historyLines(story, screen));
+      const history = await client('story', { issue });
+      await present(options, history, (screen) => historyLines(history, screen));
     });
   });
 }

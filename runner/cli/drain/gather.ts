@@ -12,11 +12,11 @@ import type { Plan } from './plan.ts';
 async function namedIssues(client: Client, { run }: Plan): Promise<[name: string, issue: IssueView | null][]> {
   const found: [string, IssueView | null][] = [];
   for (const name of namedKeys(run)) {
-    const story = await client('story', { issue: name }).catch((error: unknown) => {
+    const history = await client('story', { issue: name }).catch((error: unknown) => {
       if (error instanceof Refusal && error.code === 'not-found') return null;
       throw error;
     });
-    found.push([name, story?.issue ?? null]);
+    found.push([name, history?.issue ?? null]);
   }
   return found;
 }

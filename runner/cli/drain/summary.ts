@@ -86,7 +86,7 @@ const spent = (view: ScopeView): string =>
     : spendToday(view);
 
 /** Why nothing more was done, and the next command. */
-export function advice({ report, ending, view, began, sawWork, named }: Closing): string[] {
+function advice({ report, ending, view, began, sawWork, named }: Closing): string[] {
   const [parked] = parkedIn(report);
   const unapproved = Object.values(report).flatMap((issues) => issues.filter((issue) => issue.needsApproval))[0];
   const unfinished = !began || workLeft(report, ending).length > 0;

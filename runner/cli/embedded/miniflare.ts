@@ -12,8 +12,8 @@ const { Miniflare } = createRequire(import.meta.url)('miniflare') as typeof Mini
  * And it lets a refusal reach a client that is still sending, where workerd would reset the connection.
  */
 const EDGE = `
-  import worker from '../../embedded/worker.js';
-  export * from '../../embedded/worker.js';
+  import worker from './worker.js';
+  export * from './worker.js';
   const MOST_DRAINED = 16 * 1024 * 1024;
   export default {
     ...worker,
@@ -37,7 +37,7 @@ export function createMiniflare(plan: Plan, log: Log): MiniflareModule.Miniflare
   const { name, compatibility_date, compatibility_flags, d1_databases, queues, durable_objects } = plan.manifest;
   const [database] = d1_databases;
   const [producer] = queues.producers;
-  const [doorbell] = durable_objects.bindings;
+  const [notifier] = durable_objects.bindings;
   const consumers = plan.passive ? [] : queues.consumers;
   const secrets = Object.entries(plan.secrets).map(([key, value]) => [key, { type: 'text', value }] as const);
   const contents = readFileSync(plan.program.bundle, 'utf8');
@@ -66,9 +66,9 @@ export function createMiniflare(plan: Plan, log: Log): MiniflareModule.Miniflare
             // The id names the file on disk: another would be another, empty ledger.
             [database.binding]: { type: 'd1', id: 'ledger' },
             [producer.binding]: { type: 'queue', name: producer.queue },
-            [doorbell.name]: { type: 'durable-object', worker: name, exportName: doorbell.class_name },
+            [notifier.name]: { type: 'durable-object', worker: name, exportName: notifier.class_name },
           },
-          exports: { [doorbell.class_name]: { type: 'durable-object', storage: 'sqlite' } },
+          exports: { [notifier.class_name]: { type: 'durable-object', storage: 'sqlite' } },
           triggers: consumers.map((consumer) => ({
             type: 'queue',
             name: consumer.queue,

@@ -27,9 +27,9 @@ export const screenScope = (view: ScopeView): object => ({
   running: view.running.map(screenJob),
 });
 
-export const screenHistory = (story: IssueHistory, showUnvetted: boolean): object => ({
-  ...story,
-  issue: screenIssue(story.issue, showUnvetted),
-  jobs: story.jobs.map(screenJob),
-  events: story.events.map(screenEvent),
+export const screenHistory = (history: IssueHistory, showUnvetted: boolean): object => ({
+  ...history,
+  issue: screenIssue(history.issue, showUnvetted),
+  jobs: history.jobs.map(screenJob),
+  events: history.events.map(screenEvent),
 });

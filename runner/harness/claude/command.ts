@@ -4,7 +4,7 @@ import type { Run } from '../limits.ts';
 
 const START = ['claude', '--print', '--verbose', '--include-partial-messages', '--strict-mcp-config'];
 
-/** Inside a sandbox these need no one's leave. `bypassPermissions` would be refused as root. */
+/** Inside a sandbox these run without asking. `bypassPermissions` would be refused as root. */
 const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,WebFetch,WebSearch';
 /** These end a turn with work still to come, or move the work out of the workspace. */
 const UNWANTED = 'Monitor,ScheduleWakeup,CronCreate,Workflow,RemoteTrigger,EnterWorktree';

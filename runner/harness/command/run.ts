@@ -4,7 +4,7 @@ import type { SandboxProcess } from '../../sandbox/sandbox.ts';
 import { closingJson, judgeAnswer } from '../answer.ts';
 import type { Ending } from '../harness.ts';
 import { blocksOf } from '../lines.ts';
-import { exitText, lastWords, NOT_FOUND } from '../process.ts';
+import { exitText, stderrTail, NOT_FOUND } from '../process.ts';
 import { paused } from '../refusals.ts';
 import { KEPT } from '../output.ts';
 import { isUsageLimit, usageLimit } from '../provider-errors.ts';
@@ -14,7 +14,7 @@ export async function runCommand(command: string, { task, sandbox, enforcer, log
   enforcer.record.modeReason = 'a command runs once';
   const child = await sandbox.spawn(['sh', '-c', command], { env: task.env });
   child.stdin.end(task.prompt);
-  const finished = Promise.all([readStdout(child, log.say), lastWords(child, log.say), child.exit]);
+  const finished = Promise.all([readStdout(child, log.say), stderrTail(child, log.say), child.exit]);
   const [{ end, outcome }, stderr, exit] = await enforcer.race(finished).catch(async (error: unknown) => {
     await child.stop();
     throw error;

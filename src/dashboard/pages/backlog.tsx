@@ -10,7 +10,7 @@ import { parse, read } from '../operations.ts';
 import { Ago, Empty } from '../parts/basics.tsx';
 import { Pull, Rank, State, titleOf } from '../parts/issue.tsx';
 import { render } from '../parts/layout.tsx';
-import { Hindrances } from '../parts/scopes.tsx';
+import { ScopeNotices } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
 
 const PAGE_SIZE = 50;
@@ -57,7 +57,7 @@ export async function backlogPage(c: Visit): Promise<Response> {
           <button>Go</button>
         </form>
       </div>
-      <Hindrances scopes={scopes} />
+      <ScopeNotices scopes={scopes} />
       <div id="backlog" class="card">
         <Lanes query={query} scopes={scopes} />
         <Filters query={query} scopes={all} />

@@ -10,7 +10,7 @@ import { hasLog, Stages, Timeline, Verdicts } from '../parts/history.tsx';
 import { Pull, Rank, State, titleOf } from '../parts/issue.tsx';
 import { render } from '../parts/layout.tsx';
 import { Log, readLog } from '../parts/log.tsx';
-import { Hindrances } from '../parts/scopes.tsx';
+import { ScopeNotices } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
 
 export async function findIssuePage(c: Visit): Promise<Response> {
@@ -20,8 +20,8 @@ export async function findIssuePage(c: Visit): Promise<Response> {
 
 export async function historyPage(c: Visit): Promise<Response> {
   const { run } = c.env;
-  const story = await read(run, 'story', { issue: `id:${c.req.param('id')}` });
-  const { issue, jobs, gates, head, events } = story;
+  const history = await read(run, 'story', { issue: `id:${c.req.param('id')}` });
+  const { issue, jobs, gates, head, events } = history;
   const job = jobs.find(({ id }) => id === Number(c.req.query('job'))) ?? jobs.findLast(hasLog);
   const excerpt = job && (await readLog(run, job, c.req.query('after')));
   // Why a queued issue does not start is a fact about its scope.
@@ -31,7 +31,7 @@ export async function historyPage(c: Visit): Promise<Response> {
     { title: `${issueName(issue)} ${issue.title}`, busy: jobs.some(({ endedAt }) => endedAt === null) },
     <>
       <Heading issue={issue} />
-      <Hindrances scopes={scopes.filter(({ name }) => name === issue.scope)} />
+      <ScopeNotices scopes={scopes.filter(({ name }) => name === issue.scope)} />
       <div id="columns" class="columns">
         <div>
           {excerpt && <Log {...excerpt} />}
@@ -39,7 +39,7 @@ export async function historyPage(c: Visit): Promise<Response> {
           <Stages jobs={jobs} events={events} />
         </div>
         <div>
-          <Details {...story} />
+          <Details {...history} />
           <Timeline events={events} />
         </div>
       </div>
@@ -57,7 +57,7 @@ const canCancel = ({ state, needsApproval }: IssueView): boolean =>
   state === 'surfaced' ? needsApproval : ['queued', 'dispatched', 'waiting'].includes(state);
 
 const Heading: FC<{ issue: IssueView }> = ({ issue }) => (
-  <div id="heading" class="heading story">
+  <div id="heading" class="heading history">
     <div>
       <div class="meta">
         <State issue={issue} />

@@ -4,7 +4,7 @@ import { Brand, Document } from '../parts/layout.tsx';
 
 const LoginLayout: FC<PropsWithChildren<{ title: string }>> = ({ title, children }) => (
   <Document title={title}>
-    <main class="door">
+    <main class="login">
       <Brand />
       <div class="card">
         <h1>{title}</h1>

@@ -10,7 +10,7 @@ import { Burndown, Spend } from '../parts/charts.tsx';
 import { Approve, Retry } from '../parts/forms.tsx';
 import { IssueRow, Pull, titleOf } from '../parts/issue.tsx';
 import { Here, render } from '../parts/layout.tsx';
-import { Hindrances, Scopes } from '../parts/scopes.tsx';
+import { ScopeNotices, Scopes } from '../parts/scopes.tsx';
 import type { Visit } from '../session.ts';
 
 const MOST_RUNNING = 6;
@@ -18,11 +18,11 @@ const MOST_RUNNING = 6;
 const figure = ({ count, orMore }: Count): string => grouped(count) + (orMore ? '+' : '');
 
 export async function overviewPage(c: Visit): Promise<Response> {
-  const morning = await readOverview(c.env.run, c.req.query('scope') || undefined);
-  const { needs, scopes } = morning;
+  const overview = await readOverview(c.env.run, c.req.query('scope') || undefined);
+  const { needs, scopes } = overview;
   const title = needs.count > 0 ? `(${figure(needs)}) Overview` : 'Overview';
   const frame = { title, section: 'Overview', busy: scopes.some(({ busy }) => busy) } as const;
-  return render(c, frame, scopes.length > 0 ? <Overview {...morning} /> : <Welcome />);
+  return render(c, frame, scopes.length > 0 ? <Overview {...overview} /> : <Welcome />);
 }
 
 const Welcome: FC = () => (
@@ -43,30 +43,30 @@ const Welcome: FC = () => (
   </div>
 );
 
-const Overview: FC<Overview> = (morning) => (
+const Overview: FC<Overview> = (overview) => (
   <>
-    {morning.scope ? (
+    {overview.scope ? (
       <div class="heading">
-        <h1>{morning.scope}</h1>
+        <h1>{overview.scope}</h1>
         <a href="/">All scopes</a>
       </div>
     ) : (
       <h1 class="unseen">Overview</h1>
     )}
-    <Answers {...morning} />
-    <Hindrances scopes={morning.scopes} />
+    <Answers {...overview} />
+    <ScopeNotices scopes={overview.scopes} />
     <div id="columns" class="columns">
       <div>
-        <Needs {...morning} />
-        <Landed {...morning} />
+        <Needs {...overview} />
+        <Landed {...overview} />
       </div>
       <div>
-        <Running jobs={morning.scopes.flatMap(({ running }) => running)} scope={morning.scope} />
-        <Burndown days={morning.days} />
-        <Spend days={morning.days} />
+        <Running jobs={overview.scopes.flatMap(({ running }) => running)} scope={overview.scope} />
+        <Burndown days={overview.days} />
+        <Spend days={overview.days} />
       </div>
     </div>
-    <Scopes scopes={morning.scopes} />
+    <Scopes scopes={overview.scopes} />
   </>
 );
 

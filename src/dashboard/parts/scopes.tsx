@@ -38,7 +38,7 @@ const HindranceList: FC<{ items: Hindrance[] }> = ({ items }) => (
 );
 
 /** What is wrong, and why queued work does not start. */
-export const Hindrances: FC<{ scopes: ScopeView[] }> = ({ scopes }) => {
+export const ScopeNotices: FC<{ scopes: ScopeView[] }> = ({ scopes }) => {
   const all = scopes.flatMap(hindrancesOf).toSorted((a, b) => Number(b.tone === 'bad') - Number(a.tone === 'bad'));
   const rest = all.slice(MOST_HINDRANCES);
   return all.length === 0 ? null : (

@@ -73,11 +73,11 @@ describe('the ending', () => {
 
 test.for([
   ['drained', [], 0],
-  ['drained', [{ state: 'done' }, { state: 'surfaced' }, { state: 'waiting', reason: 'Blocked by #4.' }], 0],
+  ['drained', [{ state: 'done' }, { state: 'surfaced' }, { state: 'waiting', reasonCode: 'blocked' }], 0],
   ['drained', [{ state: 'waiting', stage: 'merge' }], 0],
   ['drained', [{ state: 'done' }, { state: 'quarantined' }], 3],
   ['drained', [{ state: 'failed' }, { state: 'queued' }], 4],
-  ['drained', [{ state: 'waiting', reason: 'Outage (provider), which costs no attempt' }], 4],
+  ['drained', [{ state: 'waiting', reasonCode: 'outage' }], 4],
   ['interrupted', [{ state: 'done' }], 0],
   ['timeout', [{ state: 'waiting', stage: 'merge' }], 4],
   ['detached', [{ state: 'dispatched' }], 4],
@@ -105,17 +105,19 @@ describe('the summary', () => {
 
   test('lists what landed and what needs a person', () => {
     const done = { state: 'done', prUrl: 'https://github.com/acme/api/pull/9' };
-    expect(summary([done, { state: 'blocked', number: 8, reason: 'Which API?' }], {}, true)).toEqual([
-      'Done (1)',
-      '  acme/api#7  Fix it  https://github.com/acme/api/pull/9',
-      '',
-      'Parked, blocked (1)',
-      '  acme/api#8  Fix it  Which API?',
-      '',
-      'Drained: 1 done, 1 blocked. Spent $1.50 of $100.00 today.',
-      'To see why an issue is parked: sluice show acme/api#8',
-      'To try again: sluice retry --all',
-    ]);
+    expect(summary([done, { state: 'blocked', key: 'acme/api#8', number: 8, reason: 'Which API?' }], {}, true)).toEqual(
+      [
+        'Done (1)',
+        '  acme/api#7  Fix it  https://github.com/acme/api/pull/9',
+        '',
+        'Parked, blocked (1)',
+        '  acme/api#8  Fix it  Which API?',
+        '',
+        'Drained: 1 done, 1 blocked. Spent $1.50 of $100.00 today.',
+        'To see why an issue is parked: sluice show acme/api#8',
+        'To try again: sluice retry --all',
+      ],
+    );
   });
 
   test.for([
@@ -142,7 +144,7 @@ describe('the summary', () => {
   });
 
   test('of a dry run is one ranked view', () => {
-    const issues = [issueView({ tier: 'P0' }), issueView({ id: 2, number: 3, lane: 'consult' })];
+    const issues = [issueView({ tier: 'P0' }), issueView({ id: 2, key: 'acme/api#3', number: 3, lane: 'consult' })];
     expect(previewLines({ issues, dispatch: issues.slice(0, 1) }, scopeView(), plainScreen())).toEqual([
       'ISSUE       TIER  LANE      TITLE   WOULD',
       'acme/api#7  P0    headless  Fix it  dispatch',

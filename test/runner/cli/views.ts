@@ -23,7 +23,13 @@ export const scopeView = (changes = {}): ScopeView => ({
   ...changes,
 });
 
-const ISSUE = { key: 'acme/api#7', repo: 'acme/api', number: 7, title: 'Fix it', url: 'https://github.com/acme/api/issues/7' };
+const ISSUE = {
+  key: 'acme/api#7',
+  repo: 'acme/api',
+  number: 7,
+  title: 'Fix it',
+  url: 'https://github.com/acme/api/issues/7',
+};
 
 export const issueView = (changes = {}): IssueView => ({
   ...ISSUE,

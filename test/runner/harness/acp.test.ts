@@ -4,10 +4,10 @@ import { expect, test, vi } from 'vitest';
 import { answerPermission } from '../../../runner/harness/acp/permission.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE } from '../../support/model.ts';
-import { bench, FIX, outcome, write } from './fixture.ts';
+import { harnessJob, FIX, outcome, write } from './fixture.ts';
 
 test('any ACP command is driven, and inside the sandbox its requests for permission are granted', async () => {
-  const { run, model, settings } = await bench('acp', [{ run: FIX }, { say: DONE }], {
+  const { run, model, settings } = await harnessJob('acp', [{ run: FIX }, { say: DONE }], {
     agent_command: 'GOOSE_MODE=approve GOOSE_DISABLE_KEYRING=1 goose acp --with-builtin developer',
     pass_env: ['GOOSE_PROVIDER', 'GOOSE_MODEL', 'ANTHROPIC_HOST', 'ANTHROPIC_API_KEY'],
   });
@@ -20,7 +20,7 @@ test('any ACP command is driven, and inside the sandbox its requests for permiss
 });
 
 test('refuses, without starting, what it cannot do safely or at all', async () => {
-  const { run, seen, folders } = await bench('goose', undefined, { sandbox: 'none' });
+  const { run, seen, folders } = await harnessJob('goose', undefined, { sandbox: 'none' });
   expect((await run({ mode: 'native' })).ending).toMatchObject({ kind: 'paused' });
   expect((await run({ expects: { kind: 'answer', schema: Verdict, tools: false } })).ending).toMatchObject(
     outcome('blocked', expect.stringContaining('cannot turn its tools off')),
@@ -31,7 +31,7 @@ test('refuses, without starting, what it cannot do safely or at all', async () =
 });
 
 test('a harness that is not installed is not ready', async () => {
-  const { probe } = await bench('gemini');
+  const { probe } = await harnessJob('gemini');
   vi.stubEnv('GEMINI_API_KEY', 'dummy');
   vi.stubEnv(
     'PATH',

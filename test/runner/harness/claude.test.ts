@@ -6,7 +6,7 @@ import { Result } from '../../../runner/harness/claude/events.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE, type Step } from '../../support/model.ts';
 import { VENDOR_BIN } from '../../support/vendors.ts';
-import { bench, FIX, outcome, write } from './fixture.ts';
+import { harnessJob, FIX, outcome, write } from './fixture.ts';
 
 const refusal = (status: number, type: string, headers?: Record<string, string>): Step => ({
   status,
@@ -31,20 +31,20 @@ describe("the evaluator's verdict decides, though Claude Code reports success ea
     ['bad JSON', { say: 'Looks fine.' }, 'not judged', outcome('blocked', expect.stringContaining('no verdict'))],
     ['a provider error', refusal(500, 'api_error'), 'not judged', { kind: 'outage' }],
   ])('%s', async (_, verdict, nativeStatus, ending) => {
-    const { run, model } = await bench('claude', [{ finish: DONE }]);
+    const { run, model } = await harnessJob('claude', [{ finish: DONE }]);
     model.verdicts.push(verdict, verdict, verdict);
     expect(await run()).toMatchObject({ ending, record: { nativeStatus } });
   });
 
   test('rejections without tool use', async () => {
-    const { run } = await bench('claude', [{ say: DONE }]);
+    const { run } = await harnessJob('claude', [{ say: DONE }]);
     const { ending, record } = await run();
     expect(ending).toMatchObject(outcome('blocked', 'the goal is not met: There is work left.'));
     expect(new Set(record.evaluatorReasons)).toEqual(new Set(['There is work left.']));
   });
 
   test('a met goal yields to an outcome line', async () => {
-    const { run } = await bench('claude', [{ finish: 'WARD-OUTCOME: blocked - Needs a decision.' }]);
+    const { run } = await harnessJob('claude', [{ finish: 'WARD-OUTCOME: blocked - Needs a decision.' }]);
     expect((await run()).ending).toMatchObject(outcome('blocked', 'Needs a decision.'));
   });
 });
@@ -55,7 +55,7 @@ describe('a goal that stops early', () => {
     ['money', { usd: 0.002 }],
     ['tokens', { tokens: 300 }],
   ])('at the limit on %s still has its cost counted', async (bound, limits) => {
-    const { run } = await bench('claude', [{ run: 'true' }]);
+    const { run } = await harnessJob('claude', [{ run: 'true' }]);
     const { ending, record } = await run({ limits });
     expect(ending).toEqual({ kind: 'bound', bound });
     expect(record.costUsd).toBeGreaterThan(0);
@@ -63,7 +63,7 @@ describe('a goal that stops early', () => {
 
   test('by a crash has told its cost so far', async () => {
     const priced = () => expect.poll(() => seen.usage.at(-1)?.costUsd).toBeGreaterThan(0);
-    const { run, seen } = await bench('claude', [
+    const { run, seen } = await harnessJob('claude', [
       { run: 'true' },
       { hang: true, after: () => priced().then(() => seen.children[0]!.stop()) },
     ]);
@@ -78,12 +78,12 @@ describe('a goal that stops early', () => {
   });
 
   test('on a plain 429 is an outage', async () => {
-    const { run } = await bench('claude', [refusal(429, 'rate_limit_error')]);
+    const { run } = await harnessJob('claude', [refusal(429, 'rate_limit_error')]);
     expect((await run()).ending).toEqual({ kind: 'outage', reason: expect.stringContaining('429') });
   });
 
   test('on a 401 is not met, and is set again in the same conversation', async () => {
-    const { run, model, seen } = await bench('claude', [refusal(401, 'authentication_error')]);
+    const { run, model, seen } = await harnessJob('claude', [refusal(401, 'authentication_error')]);
     expect((await run()).ending).toMatchObject({ kind: 'paused' });
     model.play([{ finish: DONE }]);
     expect(await run({ resume: seen.goals[0] })).toMatchObject({
@@ -95,7 +95,7 @@ describe('a goal that stops early', () => {
 
 test("a subscription's limit pauses until its reset, and then the goal goes on", async () => {
   const reset = Math.floor(Date.now() / 1000) + 7200;
-  const { run, model, seen, userHome, folders } = await bench('claude', [
+  const { run, model, seen, userHome, folders } = await harnessJob('claude', [
     { run: FIX },
     refusal(429, 'rate_limit_error', {
       'anthropic-ratelimit-unified-status': 'rejected',
@@ -121,7 +121,7 @@ test("a subscription's limit pauses until its reset, and then the goal goes on",
 });
 
 test("a sub-agent's tokens are counted once", async () => {
-  const { run, model } = await bench('claude', (first) =>
+  const { run, model } = await harnessJob('claude', (first) =>
     first.text.includes('marmalade')
       ? [
           { tool: 'Agent', input: { description: 'Look', prompt: 'Look around.' } },
@@ -137,7 +137,7 @@ test("a sub-agent's tokens are counted once", async () => {
 
 describe('without goals', () => {
   test('auto falls back before any work, and native names the remedy', async () => {
-    const { run, probe, model, seen, userHome } = await bench('claude', [{ run: FIX }, { say: DONE }]);
+    const { run, probe, model, seen, userHome } = await harnessJob('claude', [{ run: FIX }, { say: DONE }]);
     write(join(userHome, '.claude/settings.json'), { disableAllHooks: true });
     const remedy = expect.stringContaining('remove disableAllHooks');
     expect(await probe('native')).toEqual({ ready: false, problem: remedy });
@@ -148,16 +148,17 @@ describe('without goals', () => {
   });
 
   test('a Claude Code that has no /goal is found out', async () => {
-    const { probe, root } = await bench('claude');
+    const { probe, root } = await harnessJob('claude');
     write(join(root, 'bin/claude'), `#!/bin/sh\nexec ${join(VENDOR_BIN, 'claude')} --disable-slash-commands "$@"\n`);
     vi.stubEnv('PATH', `${join(root, 'bin')}:${process.env.PATH}`);
     expect(await probe()).toMatchObject({ ready: true, native: false, note: expect.stringContaining('2.1.139') });
   });
 
   test('a goal that is refused only when it is set falls back too', async () => {
-    const { run, change, seen } = await bench('claude', [{ run: FIX }, { say: DONE }]);
-    const issue = { repo: 'acme/api', number: { toString: () => '7'.repeat(9000) } as number, title: 'Fix' };
-    expect(await run({ expects: { ...change, issue } })).toMatchObject({
+    const { run, seen } = await harnessJob('claude', [{ run: FIX }, { say: DONE }]);
+    // No real task makes so long an objective, so the limit on tokens stands in for any text that Claude Code refuses.
+    const tokens = { toString: () => '7'.repeat(9000), valueOf: () => 100_000 };
+    expect(await run({ limits: { tokens } })).toMatchObject({
       ending: outcome('done'),
       record: { mode: 'managed', modeReason: expect.stringContaining('Goal condition is limited'), objective: null },
     });
@@ -166,13 +167,13 @@ describe('without goals', () => {
 });
 
 test('is not ready when it is logged out', async () => {
-  const { probe } = await bench('claude');
+  const { probe } = await harnessJob('claude');
   vi.stubEnv('ANTHROPIC_API_KEY', undefined);
   expect(await probe()).toEqual({ ready: false, problem: expect.stringMatching(/not logged in.*ANTHROPIC_API_KEY/) });
 });
 
 test("with no sandbox, keeps its permission checks and runs none of the branch's hooks or MCP servers", async () => {
-  const { run, seen, root, folders } = await bench('claude', [{ say: 'WARD-OUTCOME: blocked - No.' }], {
+  const { run, seen, root, folders } = await harnessJob('claude', [{ say: 'WARD-OUTCOME: blocked - No.' }], {
     sandbox: 'none',
   });
   const canary = join(root, 'ran');
@@ -185,7 +186,7 @@ test("with no sandbox, keeps its permission checks and runs none of the branch's
 });
 
 test("reads strangers' text with no tools and no attachments", async () => {
-  const { run, model, folders } = await bench('claude', [{ answer: { verdict: 'reject' } }]);
+  const { run, model, folders } = await harnessJob('claude', [{ answer: { verdict: 'reject' } }]);
   const notes = join(folders.repo, 'notes.txt');
   write(notes, 'the content of the notes');
   const { ending } = await run({ prompt: `See @${notes}`, expects: { kind: 'answer', schema: Verdict, tools: false } });
@@ -195,7 +196,7 @@ test("reads strangers' text with no tools and no attachments", async () => {
 });
 
 test.for(['native', 'managed'] as const)('exit 0 with no result event is not a success in %s mode', async (mode) => {
-  const { run, root } = await bench('claude', [{ run: FIX }, { finish: DONE }]);
+  const { run, root } = await harnessJob('claude', [{ run: FIX }, { finish: DONE }]);
   // Passes on all that the real one says, and ends well just before its result.
   const filter = `while IFS= read -r line; do case $line in *'"type":"result"'*) exit 0;; esac; printf '%s\\n' "$line"; done`;
   write(

@@ -7,7 +7,7 @@ import { goalRefusalOf } from '../../../runner/harness/codex/agent.ts';
 import { goalEnding } from '../../../runner/harness/codex/endings.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE, type Step } from '../../support/model.ts';
-import { bench, FIX, outcome, write } from './fixture.ts';
+import { harnessJob, FIX, outcome, write } from './fixture.ts';
 
 const setGoal = (status: string): Step => ({ tool: 'update_goal', input: { status } });
 const refusal = (status: number, type: string, more = {}): Step => ({
@@ -35,12 +35,12 @@ describe("a goal's status", () => {
     ['a 401', [refusal(401, 'authentication_error')], 'blocked', { kind: 'paused', until: null }],
     ['no quota', [refusal(429, 'insufficient_quota')], 'usageLimited', { kind: 'paused', until: null }],
   ])('after %s', async (_, script, nativeStatus, ending) => {
-    const { run } = await bench('codex', script);
+    const { run } = await harnessJob('codex', script);
     expect(await run()).toMatchObject({ ending, record: { nativeStatus } });
   });
 
   test('stays active for a model that only talks, until the limit on turns', async () => {
-    const { run } = await bench('codex', [{ say: 'Done.' }]);
+    const { run } = await harnessJob('codex', [{ say: 'Done.' }]);
     expect(await run({ limits: { turns: 4 } })).toMatchObject({
       ending: { kind: 'bound', bound: 'turns' },
       record: { nativeStatus: 'active', turns: 4 },
@@ -48,7 +48,7 @@ describe("a goal's status", () => {
   });
 
   test('is no soft budget, and a retry has a budget of its own', async () => {
-    const { run, model, seen } = await bench('codex', [{ run: 'true' }]);
+    const { run, model, seen } = await harnessJob('codex', [{ run: 'true' }]);
     expect(await run({ limits: { tokens: 500 } })).toMatchObject({
       ending: { kind: 'bound', bound: 'tokens' },
       record: { tokens: 600, nativeStatus: 'budgetLimited' },
@@ -61,7 +61,7 @@ describe("a goal's status", () => {
 
 test('a usage limit pauses until its reset, the goal then goes on, and every message fits the schema', async () => {
   const reset = (Math.floor(Date.now() / 60_000) + 3000) * 60;
-  const { run, model, seen, root, userHome } = await bench('codex', [
+  const { run, model, seen, root, userHome } = await harnessJob('codex', [
     { run: FIX },
     refusal(429, 'usage_limit_reached', { resets_at: reset }),
   ]);
@@ -95,7 +95,7 @@ test('a usage limit pauses until its reset, the goal then goes on, and every mes
 });
 
 test("a subscription's access token is used until it is refused, and its refresh token never leaves the user's file", async () => {
-  const { run, model, seen, userHome, folders } = await bench('codex', [{ say: 'WARD-OUTCOME: blocked - No.' }]);
+  const { run, model, seen, userHome, folders } = await harnessJob('codex', [{ say: 'WARD-OUTCOME: blocked - No.' }]);
   const claims = { 'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'account' } };
   const token = ['{}', JSON.stringify(claims), 'dummy']
     .map((part) => Buffer.from(part).toString('base64url'))
@@ -121,7 +121,7 @@ test("a subscription's access token is used until it is refused, and its refresh
 
 test("a sub-agent's tokens are counted once", async () => {
   const child = Promise.withResolvers();
-  const { run, model } = await bench('codex', (first) =>
+  const { run, model } = await harnessJob('codex', (first) =>
     first.text.includes('marmalade')
       ? [
           { tool: 'spawn_agent', input: { message: 'Look around.' } },
@@ -134,7 +134,7 @@ test("a sub-agent's tokens are counted once", async () => {
 });
 
 test('with goals off, auto falls back before any work, and native names the remedy', async () => {
-  const { run, probe, seen, userHome } = await bench('codex', [{ run: FIX }, { say: DONE }]);
+  const { run, probe, seen, userHome } = await harnessJob('codex', [{ run: FIX }, { say: DONE }]);
   appendFileSync(join(userHome, '.codex/config.toml'), '[features]\ngoals = false\n');
   const remedy = expect.stringContaining('set goals = true');
   expect(await probe('native')).toEqual({ ready: false, problem: remedy });
@@ -143,7 +143,7 @@ test('with goals off, auto falls back before any work, and native names the reme
 });
 
 test('an unreachable provider is an outage, not an endless retry', async () => {
-  const { run, model } = await bench('codex');
+  const { run, model } = await harnessJob('codex');
   await model.close();
   expect((await run()).ending).toMatchObject({ kind: 'outage' });
 });
@@ -153,7 +153,7 @@ test('an old version is told to upgrade', () => {
 });
 
 test('is not ready when it is logged out', async () => {
-  const { probe, model, userHome } = await bench('codex');
+  const { probe, model, userHome } = await harnessJob('codex');
   vi.stubEnv('SCRIPTED_API_KEY', undefined);
   expect(await probe()).toEqual({ ready: false, problem: expect.stringContaining('Set SCRIPTED_API_KEY') });
   write(join(userHome, '.codex/config.toml'), `openai_base_url = "${model.url}/v1"`);
@@ -161,7 +161,7 @@ test('is not ready when it is logged out', async () => {
 });
 
 test("with no sandbox, keeps its own and starts none of the branch's MCP servers", async () => {
-  const { run, seen, root, folders } = await bench('codex', [{ finish: DONE }], { sandbox: 'none' });
+  const { run, seen, root, folders } = await harnessJob('codex', [{ finish: DONE }], { sandbox: 'none' });
   const canary = join(root, 'ran');
   write(join(folders.repo, '.codex/config.toml'), `[mcp_servers.planted]\ncommand = "touch"\nargs = ["${canary}"]\n`);
   expect((await run()).ending).toMatchObject(outcome('done'));

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { CUT_MARK } from '../../../runner/harness/lines.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
-import { bench, outcome, PROMPT } from './fixture.ts';
+import { harnessJob, outcome, PROMPT } from './fixture.ts';
 
-const command = (agent_command: string, more = {}) => bench('command', undefined, { agent_command, ...more });
+const command = (agent_command: string, more = {}) => harnessJob('command', undefined, { agent_command, ...more });
 const review = { kind: 'answer', schema: Verdict, tools: true } as const;
 const NO_OUTCOME = { kind: 'outcome', outcome: null };
 
@@ -49,7 +49,7 @@ test("only the triage command reads strangers' text", async () => {
   const agent = await command('cat');
   expect((await agent.run({ expects })).ending).toMatchObject(outcome('blocked'));
   expect(agent.seen.commands).toEqual([]);
-  const own = await bench('codex', undefined, { triage_command: `echo '{"verdict":"approve"}'` });
+  const own = await harnessJob('codex', undefined, { triage_command: `echo '{"verdict":"approve"}'` });
   expect((await own.run({ expects })).ending).toMatchObject({ kind: 'answer' });
 });
 

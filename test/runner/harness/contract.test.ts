@@ -6,20 +6,20 @@ import { describe, expect, test } from 'vitest';
 import { QaVerdict } from '../../../src/protocol/answers.ts';
 import { DONE } from '../../support/model.ts';
 import { DUMMY_KEY, VENDOR_BIN } from '../../support/vendors.ts';
-import { bench, FIX, outcome, PROMPT } from './fixture.ts';
+import { harnessJob, FIX, outcome, PROMPT } from './fixture.ts';
 
 const managed = { mode: 'managed' } as const;
 const review = { kind: 'answer', schema: QaVerdict, tools: true } as const;
 
 describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
   test('is probed at no model cost', async () => {
-    const { probe, model } = await bench(harness);
+    const { probe, model } = await harnessJob(harness);
     expect(await probe()).toMatchObject({ ready: true, native: harness !== 'goose' });
     expect(model.requests).toEqual([]);
   });
 
   test('is kept in one conversation until it has an outcome and its work passes the check', async () => {
-    const { run, model, seen, folders } = await bench(harness, [
+    const { run, model, seen, folders } = await harnessJob(harness, [
       { say: 'Shall I go on?' },
       { say: DONE },
       { run: `${FIX} && echo $SLUICE_ISSUE $PATH > env.txt` },
@@ -50,7 +50,7 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
 
   test('answers in JSON with no goal, and prose is no answer', async () => {
     const answer = { verdict: 'approve', findings: [], proof: null, no_proof_reason: 'Only docs changed.' };
-    const { run, model, seen } = await bench(harness, [{ answer }, { say: 'Over to you.' }]);
+    const { run, model, seen } = await harnessJob(harness, [{ answer }, { say: 'Over to you.' }]);
     expect((await run({ expects: review, mode: 'native' })).ending).toEqual({ kind: 'answer', answer });
     expect(model.calls()[0]!.text).toContain('no_proof_reason');
     expect(seen.goals).toEqual([]);
@@ -63,30 +63,32 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
   });
 
   test('is stopped at its limit on turns', async () => {
-    const { run } = await bench(harness, [{ run: 'true' }]);
+    const { run } = await harnessJob(harness, [{ run: 'true' }]);
     const { ending, record } = await run({ ...managed, limits: { turns: 3 } });
     expect([ending, record.turns]).toEqual([{ kind: 'bound', bound: 'turns' }, 3]);
   });
 
   test('is stopped at its limit on tokens', async () => {
-    const { run } = await bench(harness, [{ say: 'Thinking.' }]);
+    const { run } = await harnessJob(harness, [{ say: 'Thinking.' }]);
     const { ending } = await run({ ...managed, limits: { tokens: 200 } });
     expect(ending).toEqual({ kind: 'bound', bound: 'tokens' });
   });
 
   test('is cancelled in the middle of a model call', async () => {
-    const { run, cancel, seen } = await bench(harness, [{ hang: true, after: async () => cancel.abort() }]);
+    const { run, cancel, seen } = await harnessJob(harness, [{ hang: true, after: async () => cancel.abort() }]);
     expect((await run(managed)).ending).toEqual({ kind: 'cancelled' });
     await seen.children[0]!.exit;
   });
 
   test('has crashed if its process dies', async () => {
-    const { run, seen } = await bench(harness, [{ hang: true, after: () => seen.children[0]!.stop() }]);
+    const { run, seen } = await harnessJob(harness, [{ hang: true, after: () => seen.children[0]!.stop() }]);
     expect((await run(managed)).ending).toMatchObject({ kind: 'crashed' });
   });
 
   test('pauses when its login is refused', async () => {
-    const { run } = await bench(harness, [{ status: 401, error: { type: 'authentication_error', message: 'No.' } }]);
+    const { run } = await harnessJob(harness, [
+      { status: 401, error: { type: 'authentication_error', message: 'No.' } },
+    ]);
     expect((await run(managed)).ending).toEqual({
       kind: 'paused',
       reason: expect.stringMatching(/API.key/i),
@@ -98,7 +100,7 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
 describe.each(['claude', 'codex'] as const)('a native goal on %s', (harness) => {
   test('goes on by itself over several turns, with the whole prompt and no word from Sluice', async () => {
     const prompt = `${'A long issue. '.repeat(10_000)}The end of the issue.`;
-    const { run, model, seen } = await bench(harness, [
+    const { run, model, seen } = await harnessJob(harness, [
       { say: 'I have read it.', after: async () => expect.poll(() => seen.goals).toHaveLength(1) },
       { run: FIX, tokens: { cached: 5000 } },
       { say: 'Nearly there.' },
@@ -123,7 +125,7 @@ describe.each(['claude', 'codex'] as const)('a native goal on %s', (harness) => 
   });
 
   test('does not fall back when it is killed, and is resumed without counting earlier spend', async () => {
-    const { run, model, seen } = await bench(harness, [
+    const { run, model, seen } = await harnessJob(harness, [
       { run: 'echo the first attempt' },
       { hang: true, after: () => seen.children[0]!.stop() },
     ]);
@@ -142,7 +144,7 @@ describe.each(['claude', 'codex'] as const)('a native goal on %s', (harness) => 
   });
 
   test('is blocked as interrupted if it cannot be resumed', async () => {
-    const { run, model } = await bench(harness);
+    const { run, model } = await harnessJob(harness);
     const resume = '11111111-1111-4111-8111-111111111111';
     const { ending } = await run({ resume });
     expect(ending).toMatchObject(outcome('blocked', expect.stringMatching(`^interrupted: .*${resume}`)));
@@ -150,7 +152,7 @@ describe.each(['claude', 'codex'] as const)('a native goal on %s', (harness) => 
   });
 
   test('is stopped when it falls silent', async () => {
-    const { run } = await bench(harness, [{ hang: true }]);
+    const { run } = await harnessJob(harness, [{ hang: true }]);
     expect((await run({ limits: { silenceMs: 1000 } })).ending).toEqual({ kind: 'bound', bound: 'silence' });
   });
 });

@@ -49,7 +49,7 @@ export async function machine(script?: Script) {
   return { root, userHome, model, stateDir, folders };
 }
 
-export async function bench(harness: HarnessName, script?: Script, runner: Partial<RunnerSettings> = {}) {
+export async function harnessJob(harness: HarnessName, script?: Script, runner: Partial<RunnerSettings> = {}) {
   const place = await machine(script);
   const { folders, stateDir } = place;
   const settings = RunnerSettings.parse(runner);

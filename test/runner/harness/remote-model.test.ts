@@ -10,7 +10,7 @@ import { TLSSocket } from 'node:tls';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DONE, type Model } from '../../support/model.ts';
 import { DUMMY_KEY } from '../../support/vendors.ts';
-import { bench, FIX, outcome, write } from './fixture.ts';
+import { harnessJob, FIX, outcome, write } from './fixture.ts';
 
 const HOST = 'model.test';
 const ADDRESS = `https://${HOST}`;
@@ -44,7 +44,7 @@ async function publish(model: Model, folder: string) {
 }
 
 test.each(['claude', 'codex', 'goose'] as const)('%s reaches its provider over TLS', async (harness) => {
-  const { run, model, userHome } = await bench(harness, [{ run: FIX }, { finish: DONE }]);
+  const { run, model, userHome } = await harnessJob(harness, [{ run: FIX }, { finish: DONE }]);
   await publish(model, userHome);
   vi.stubEnv('ANTHROPIC_BASE_URL', ADDRESS).stubEnv('ANTHROPIC_HOST', ADDRESS).stubEnv('CODEX_API_KEY', DUMMY_KEY);
   // Codex's built-in provider, which tries a WebSocket first.

@@ -13,8 +13,8 @@ test('a goal stays under 4,000 characters, whatever the issue', async () => {
   const limits = { timeoutMs: 2 ** 31, silenceMs: 1, turns: huge, tokens: huge, usd: 1 };
   const text = fc.string({ unit: 'binary', minLength: 1 }).map((part) => part.repeat(5000));
   await fc.assert(
-    fc.property(text, text, text, (repo, title, verify) => {
-      const objective = objectiveOf({ issue: { repo, number: huge, title }, verify }, limits);
+    fc.property(text, text, text, (key, title, verify) => {
+      const objective = objectiveOf({ issue: { key, title }, verify }, limits);
       expect(objective.length).toBeLessThan(4000);
       expect(objective).toMatch(/^Objective:[^]*\nConstraints:[^]*\nValidation:[^]*\nStop when[^]*\nBounds:/);
     }),

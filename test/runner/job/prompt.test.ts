@@ -6,8 +6,8 @@ import { AgentStage } from '../../../src/protocol/vocabulary.ts';
 function promptFor(stage: string, { body = 'It crashes.', files = {}, tried = [] as string[] } = {}) {
   const issue = { number: 7, title: 'Crash', body, url: '', author: 'a" onload="x', comments: [] };
   return composePrompt({
-    spec: { stage, base: 'trunk', repo: { name: 'acme/api' } },
-    brief: { issue, guidance: null, feedback: [], plan: null, tried, untriaged: [] },
+    spec: { stage, key: 'acme/api#7', base: 'trunk', repo: { name: 'acme/api' } },
+    context: { issue, guidance: null, feedback: [], plan: null, tried, untriaged: [] },
     files,
     verify: null,
     conflicts: [],

@@ -152,7 +152,11 @@ test.each(KINDS)('the check passes for a working %s sandbox', async (kind) => {
 });
 
 test.each(KINDS)('the check names what %s lacks', async (kind) => {
-  const remedy = { host: 'sudo apt-get install bubblewrap', container: 'sudo apt-get install podman', none: 'Install git' }[kind];
+  const remedy = {
+    host: 'sudo apt-get install bubblewrap',
+    container: 'sudo apt-get install podman',
+    none: 'Install git',
+  }[kind];
   const { home } = machine(kind);
   const settings = settingsFor(kind);
   vi.stubEnv('PATH', home);

@@ -8,7 +8,7 @@ test('an ordinary user can remove a large workspace with read-only parts, and it
   const cwd = mkdtempSync(join(tmpdir(), 'sluice-remove-'));
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   chmodSync(cwd, 0o777);
-  
+
   const script = `
     import { execSync } from 'node:child_process';
     import { removeFolder } from ${JSON.stringify(new URL('../../../runner/workspace/remove.ts', import.meta.url))};

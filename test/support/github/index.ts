@@ -13,7 +13,6 @@ import { deliver, listener, type Controls } from './server.ts';
 import { addRepo, type Hub, type Permissions } from './state.ts';
 
 export type { GitHubRepo } from './people.ts';
-export type { Asked, Fault } from './server.ts';
 
 const APP_PERMISSIONS = {
   actions: 'read',

@@ -22,7 +22,7 @@ export default {
     if (pathname === '/sql') return Response.json((await env.DB.prepare(await request.text()).all()).results);
     if (pathname === '/send') return Response.json((await env.QUEUE.send('hello')) ?? null);
     if (pathname === '/secrets') return Response.json([env.SLUICE_ADMIN_TOKEN, env.GITHUB_TOKEN]);
-    if (pathname === '/ring') return env.NOTIFIER.getByName('door').fetch(request);
+    if (pathname === '/notifier') return env.NOTIFIER.getByName('runners').fetch(request);
     if (pathname === '/refuse') return new Response('no', { status: 401 });
     if (pathname === '/throw') throw new Error('uncaught on purpose');
     if (pathname === '/log') console.log(await request.text());

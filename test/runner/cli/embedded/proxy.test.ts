@@ -64,7 +64,7 @@ test('an uncaught exception shows no stack', async () => {
 });
 
 test('WebSockets pass both ways, and so does the refusal of one', async () => {
-  const socket = new WebSocket(`${embedded.url}/ring`);
+  const socket = new WebSocket(`${embedded.url}/notifier`);
   await once(socket, 'open');
   socket.send('knock');
   expect((await once(socket, 'message'))[0].data).toBe('heard knock');

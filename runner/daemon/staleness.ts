@@ -1,13 +1,13 @@
 import { SECOND } from '../../src/protocol/duration.ts';
 
-/** Checks take about a twenty-fifth of the time: one a second to a forge nearby, one in ten to a forge far off. */
+/** The pause between checks, as a multiple of how long one takes, so that a slow forge is asked less often. */
 const CHECK_SPACING = 25;
 const INTERVAL_MS = { least: SECOND, most: 30 * SECOND };
-/** On a busy base, preparing again takes at most a tenth of the wait. */
+/** The least wait before preparing again, as a multiple of how long preparing took, in case the base moves often. */
 const REDO_SPACING = 10;
 
 /** Follows whether a workspace that waits for a slot still has the forge's tips, so that its start need not ask. */
-export class Freshness {
+export class StalenessCheck {
   readonly #hasMoved: () => Promise<boolean>;
   readonly #redoAt: number;
   #checking: Promise<void> | null = null;
