@@ -7,7 +7,7 @@ interface Ranking {
   repos: SQL;
   /** Which of their open issues. To use an index it must fix `issues.lane` or `issues.state`. */
   issues: SQL;
-  /** The most new issues that one repository may give. Work in progress is never lease back. */
+  /** The most new issues that one repository may give. Work in progress is never held back. */
   room?: SQL;
   limit: number;
   /** How many of those to leave out at the front. */

@@ -20,7 +20,7 @@ export async function wakeHead({ db }: Ledger, repo: number, sha: string): Promi
 export const wakeScopePulls = (scope: string): Statement =>
   wakeWithPull(sql`repo_id IN (SELECT id FROM repos WHERE scope = ${scope})`);
 
-/** Issues lease by a reservation, a budget or an approval, any of which a new config may have lifted. */
+/** Issues held by a reservation, a budget or an approval, any of which a new config may have lifted. */
 export const wakeHeld = (scope: string): Statement => sql`UPDATE issues SET dirty = dirty + 1
   WHERE repo_id IN (SELECT id FROM repos WHERE scope = ${scope}) AND open = 1 AND state IN ('waiting', 'surfaced')
     AND (wake_at IS NOT NULL OR needs_approval)`;

@@ -1,4 +1,4 @@
-// Each kind of write, done so that activity it again changes nothing.
+// Each kind of write, done so that doing it again changes nothing.
 import type { Comment } from '../backlog/issue.ts';
 import { modeOf, namesFor, tierOf } from '../backlog/lanes.ts';
 import { signature } from '../backlog/markers.ts';

@@ -43,6 +43,8 @@ export async function reconcileIssue(run: Invocation, id: number): Promise<void>
 async function catchUp(run: Invocation, context: IssueContext): Promise<number> {
   // Taken first, since applying an event can load a newer row, with changes that nothing below would read.
   let { dirty, stale } = context.issue;
+  // Each write's result added one to `dirty`. It is no sign of a new comment.
+  const ownChanges = context.issue.writeResults.length;
   await applyAll(run, context, () => {
     const { id, writeResults } = context.issue;
     return { events: writeResults, also: [dropWriteResults(id, writeResults.length)] };
@@ -60,7 +62,7 @@ async function catchUp(run: Invocation, context: IssueContext): Promise<number> 
   const admitted = workflow.phase.name === 'admitted';
 
   const involved = isSettled(workflow.phase) || hasJob(workflow) || hasBegun(workflow);
-  const thread = open && (admitted || (dirty > 0 && involved)) ? await readThread(run, context) : null;
+  const thread = open && (admitted || (dirty > ownChanges && involved)) ? await readThread(run, context) : null;
   if (thread) await applyCommands(run, context, thread);
   const pull = await readPull(run, context);
   if (pull) await apply(run, context, { kind: 'pull-seen', ...pull });

@@ -17,6 +17,7 @@ export function keepGuidance({ state }: Transition, phase: Phase, { guidance }: 
   if (guidance) {
     const all = [state.guidance, clip(guidance, GUIDANCE_LIMIT)].filter(Boolean).join('\n\n');
     state.guidance = tail(all, 4 * GUIDANCE_LIMIT);
+    state.guidanceIsForGate = phase.name === 'parked' && phase.task !== null && isGate(phase.task.stage);
   }
   return phase;
 }
@@ -34,7 +35,7 @@ export function retry(transition: Transition, phase: Phase, event: Retry): Phase
     startOver(transition);
     return resume(transition, null);
   }
-  return resume(transition, retriedTask(transition, phase, event));
+  return resume(transition, retriedTask(phase, event));
 }
 
 /** Whether a retry with no guidance has anything to do. */
@@ -44,14 +45,10 @@ function isRetriable(phase: Phase, { fresh }: Retry): boolean {
 }
 
 /** The same stage with its attempts forgotten. Unless the retry is fresh, it keeps its goal and its guidance. */
-function retriedTask({ state }: Transition, phase: Phase, { guidance, fresh }: Retry): Task {
+function retriedTask(phase: Phase, { guidance, fresh }: Retry): Task {
   const task = taskOf(phase);
   if (task?.kind !== 'agent') return task && guidance ? newTask(task.stage) : task;
-  const next = fresh ? newTask(task.stage) : { ...task, tried: [], outages: 0, kept: null };
-  // Guidance for a gate that got stuck is about how to judge the change, so it does not call for a fix.
-  if (guidance && phase.name === 'parked' && isGate(task.stage))
-    [next.guidance, state.guidance] = [state.guidance, null];
-  return next;
+  return fresh ? newTask(task.stage) : { ...task, tried: [], outages: 0, kept: null };
 }
 
 export function dropGuidance({ state }: Transition, phase: Phase): Phase {

@@ -56,9 +56,14 @@ export function feedbackFor(
   if (reading && conflictBarsMerge(transition))
     feedback.push({ source: 'conflict', text: 'The branch conflicts with its base.' });
 
-  if (feedback.length === 0 && (state.guidance ?? fix?.guidance))
+  if (feedback.length === 0 && (guidanceCallsForFix(transition) || fix?.guidance))
     feedback.push({ source: 'reviewer', text: 'A maintainer asked for another pass; follow their guidance.' });
   return { feedback, reviewIds: requests.map(({ id }) => id) };
+}
+
+export function guidanceCallsForFix({ state, settings }: Transition): boolean {
+  const gateTakesIt = state.guidanceIsForGate && settings.workflow === 'gated' && openGate(state.change);
+  return state.guidance !== null && !gateTakesIt;
 }
 
 /** A conflict is worth an agent only once it is all that keeps Sluice from merging. */

@@ -70,6 +70,19 @@ export function approachMerge(
   return { name: 'merging', reason, watch, pollAt: nextPoll(transition, watch.since, true) };
 }
 
+/** A check can start or run again while the merge waits in the outbox. Leaving `merging` withdraws that write. */
+export function recheckMerge(transition: Transition, phase: PhaseOf<'merging'>, { ci }: CiStatus): Phase {
+  const { reason, watch } = phase;
+  if (ci === (watch.green ? 'green' : 'none')) return { ...phase, pollAt: nextPoll(transition, watch.since, true) };
+  return {
+    name: 'merge-gate',
+    reason,
+    watch: { ...watch, green: null },
+    pollAt: transition.now,
+    keepsDrainAlive: true,
+  };
+}
+
 /** An accepted merge counts only once a reading of the pull request confirms it. */
 export function mergeAnswered(
   transition: Transition,

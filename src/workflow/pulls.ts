@@ -5,7 +5,7 @@ import { writesCode } from '../protocol/vocabulary.ts';
 import { holdOn } from './eligibility.ts';
 import type { EventOf, PullFeedback, Transition } from './events.ts';
 import { answers, ciStatus, feedbackFor } from './feedback.ts';
-import { approachMerge, nextPoll } from './merging.ts';
+import { approachMerge, nextPoll, recheckMerge } from './merging.ts';
 import { block, exitStage, finish, parked, parkedOf, quarantine, removeOwnLabels, write } from './phases.ts';
 import { agentTaskOf, isSettled, openPullOf, takesFeedback } from './selectors.ts';
 import { moveHead, newTask, recordPull, resume, showGates } from './stages.ts';
@@ -57,7 +57,7 @@ export function pullSeen(transition: Transition, phase: Phase, seen: EventOf<'pu
   const redirected = followFeedback(transition, phase, seen.feedback);
   if (redirected) return redirected;
   if (phase.name === 'ready') return watchChecks(transition, phase, pull, head);
-  if (phase.name === 'merging') return { ...phase, pollAt: nextPoll(transition, phase.watch.since, true) };
+  if (phase.name === 'merging') return recheckMerge(transition, phase, status);
   return phase.name === 'merge-gate' ? approachMerge(transition, phase, head, seen, status) : phase;
 }
 

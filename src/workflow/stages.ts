@@ -3,7 +3,7 @@ import type { Reason } from '../protocol/reasons.ts';
 import type { Settings } from '../protocol/settings.ts';
 import { holdOn } from './eligibility.ts';
 import type { Transition } from './events.ts';
-import { feedbackFor } from './feedback.ts';
+import { feedbackFor, guidanceCallsForFix } from './feedback.ts';
 import { finish, held, write } from './phases.ts';
 import { openGate, openPullOf, rejectionOf } from './selectors.ts';
 import {
@@ -41,8 +41,9 @@ export function resume(transition: Transition, task: Task, reason?: Reason): Pha
 }
 
 /** The agent's stage that an open pull request needs, as far as the ledger knows. */
-function stageWithPull({ state, settings }: Transition): IssueStage | undefined {
-  if (state.guidance !== null || rejectionOf(state.change)) return 'fix';
+function stageWithPull(transition: Transition): IssueStage | undefined {
+  const { state, settings } = transition;
+  if (guidanceCallsForFix(transition) || rejectionOf(state.change)) return 'fix';
   return settings.workflow === 'gated' ? openGate(state.change) : undefined;
 }
 

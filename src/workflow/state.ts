@@ -171,6 +171,8 @@ export const WorkflowState = z.object({
   stoppingJob: flag,
   /** What a person has said that no job has been given yet. */
   guidance: maybe(z.string()),
+  /** That guidance was given to a gate that was parked. It says how to judge the change, so it calls for no fix. */
+  guidanceIsForGate: flag,
   /** When it was admitted as new work, which counts against `--limit`. */
   admittedAt: maybe(time),
   /** It is in the day's count of finished issues. */

@@ -36,8 +36,33 @@ test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
       for (const { decision } of world.log) reached.add(decision.state.phase.state ?? decision.state.phase.name);
       if (merges.length > 0) reached.add('merged');
     }),
-    // Shrinking a story of this length takes minutes.
+    // Shrinking a sequence of this length takes minutes.
     { numRuns: RUNS, endOnFailure: true },
   );
   expect([...reached]).toEqual(expect.arrayContaining([settings.merge ? 'merged' : 'ready', 'blocked', 'quarantined']));
+});
+
+function playUntil(world: World, reached: (phase) => boolean) {
+  for (let turn = 0; !reached(world.state.phase); turn++) {
+    if (turn > 100) throw new Error(`It stays at ${world.state.phase.name}`);
+    world.play(CALM);
+  }
+}
+
+test('guidance for a parked gate is not lost when more guidance follows it', () => {
+  const world = new World({ workflow: 'gated' });
+  playUntil(world, (phase) => phase.task?.stage === 'review');
+  for (const person of ['cancel', 'guide', 'guide']) world.play({ ...CALM, person, stalls: true });
+  expect(world.owed.size).toBe(2);
+  playUntil(world, (phase) => phase.name === 'ready');
+  expect([...world.owed]).toEqual([]);
+});
+
+test('a check that runs again while the merge is in the outbox withdraws the merge', () => {
+  const world = new World({ workflow: 'gated', merge: 'auto' });
+  playUntil(world, (phase) => phase.name === 'merge-gate');
+  while (world.state.phase.name === 'merge-gate') world.play({ ...CALM, stalls: true });
+  expect(world.state.phase.name).toBe('merging');
+  world.play({ ...CALM, ci: 'pending' });
+  expect([world.state.phase.name, world.merges]).toEqual(['merge-gate', []]);
 });

@@ -6,9 +6,9 @@ import { decide } from '../../src/workflow/decide.ts';
 import { PHASES, TRANSITIONS } from '../../src/workflow/transitions.ts';
 import { Turn, WORKFLOWS, World } from './world.ts';
 
-const stories = await fc.sample(fc.array(Turn, { maxLength: 150, size: 'max' }), { seed: 1, numRuns: 300 });
+const sequences = await fc.sample(fc.array(Turn, { maxLength: 150, size: 'max' }), { seed: 1, numRuns: 300 });
 const worlds = WORKFLOWS.flatMap((settings) =>
-  stories.map((turns) => {
+  sequences.map((turns) => {
     const world = new World(settings);
     for (const turn of turns) world.play(turn);
     return world;

@@ -155,10 +155,10 @@ describe('without goals', () => {
   });
 
   test('a goal that is refused only when it is set falls back too', async () => {
-    const { run, seen } = await harnessJob('claude', [{ run: FIX }, { say: DONE }]);
-    // No real task makes so long an objective, so the limit on tokens stands in for any text that Claude Code refuses.
-    const tokens = { toString: () => '7'.repeat(9000), valueOf: () => 100_000 };
-    expect(await run({ limits: { tokens } })).toMatchObject({
+    const { run, change, seen } = await harnessJob('claude', [{ run: FIX }, { say: DONE }]);
+    // Real keys are clipped, so this one hides its length to make an objective that Claude Code refuses.
+    const key = { length: 1, toString: () => '7'.repeat(9000) };
+    expect(await run({ expects: { ...change, issue: { key, title: 'Fix' } } })).toMatchObject({
       ending: outcome('done'),
       record: { mode: 'managed', modeReason: expect.stringContaining('Goal condition is limited'), objective: null },
     });

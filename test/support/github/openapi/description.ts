@@ -24,8 +24,10 @@ export interface Operation {
   responses: Record<string, Schema | null>;
 }
 
-export const { operations, schemas }: { operations: Record<string, Operation>; schemas: Record<string, Schema> } =
-  JSON.parse(readFileSync(new URL('extract.json', import.meta.url), 'utf8'));
+const { operations, schemas }: { operations: Record<string, Operation>; schemas: Record<string, Schema> } = JSON.parse(
+  readFileSync(new URL('extract.json', import.meta.url), 'utf8'),
+);
+export { schemas };
 
 const matchers = Object.entries(operations).map(([id, operation]) => {
   const pattern = operation.path.replace(/\{ref\}$/, '(?<ref>.+)').replace(/\{(\w+)\}/g, '(?<$1>[^/]+)');
