@@ -27,7 +27,9 @@ const UNAPPROVED = {
 };
 
 const AWAITED = {
+  'branch-rules': "what its base's rules require, such as an approval",
   checks: 'its checks',
+  'checks-approval': 'a person to let its checks run',
   'checks-to-start': 'checks to start',
   'checks-to-settle': 'its checks to stay green',
   conflict: 'the forge to confirm a conflict',
