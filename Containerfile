@@ -5,7 +5,7 @@ ARG BASE=node:24-bookworm
 FROM ${BASE}
 
 RUN apt-get update \
- && apt-get install -y --no-install-recommends bash ca-certificates git jq procps python3-pip python3-venv ripgrep \
+ && apt-get install -y --no-install-recommends bash ca-certificates git git-lfs jq procps python3-pip python3-venv ripgrep \
  && rm -rf /var/lib/apt/lists/*
 
 ARG HARNESSES="@anthropic-ai/claude-code @openai/codex"

@@ -206,7 +206,7 @@ CREATE TABLE `issues` (
 	`trouble` text
 );
 --> statement-breakpoint
--- A parked issue that is closed is reconciled once, to be shown as closed.
+-- Two kinds of issue are reconciled once: parked ones that are closed, and finished ones that are open.
 INSERT INTO issues (
   id, project_id, number, repo_id, fingerprint, open, title, url, labels, comments, digest, text_seen_at, created_at, updated_at,
   lane, tier, skip_reason, excerpt, score, unblocks, dirty, stale, reservation_comment, version, changed_at,
@@ -215,7 +215,7 @@ INSERT INTO issues (
 ) SELECT
   id, repo_id, number, repo_id, fingerprint, open, title, url, labels, comments, digest, sighted_at, created_at, updated_at,
   lane, tier, iif(aside IS NULL, NULL, json_object('code', 'recorded', 'text', aside)), excerpt, score, unblocks,
-  dirty + (NOT open AND new_phase ->> 'name' IS 'parked'), stale, reservation_comment, version, changed_at,
+  dirty + coalesce(iif(open, new_phase ->> 'name' IN ('done', 'closed'), new_phase ->> 'name' = 'parked'), 0), stale, reservation_comment, version, changed_at,
   iif(version > 0, state, NULL), flow ->> 'stage', has_job, begun, coalesce(flow ->> '$.counters.outages' > 0, 0),
   coalesce(new_reason ->> 'code' IN ('needs-approval', 'protected-paths'), 0), moving, takes_pull_slot,
   iif(flow ->> '$.pull.state' = 'open', flow ->> '$.pull.number', NULL), flow ->> 'head',

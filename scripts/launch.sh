@@ -79,6 +79,7 @@ build() { "$node" "$root/scripts/build.js"; }
 need_test_tools() {
   need_sandbox || missing bubblewrap 'Run: sudo apt-get install bubblewrap.'
   need gitea gitea || missing Gitea 'Put the binary from https://about.gitea.com on the PATH (macOS: brew install gitea).'
+  need git-lfs git-lfs || missing 'Git LFS' 'Run: sudo apt-get install git-lfs.'
   need_packages "$root/test/vendors" .bin/claude
 }
 

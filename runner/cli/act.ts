@@ -8,7 +8,7 @@ import { type Options, optionsOf } from './command.ts';
 import { exitCodeFor } from './errors.ts';
 import { present, say } from './terminal/output.ts';
 import { type Column, table } from './terminal/table.ts';
-import { inertLine } from './terminal/text.ts';
+import { printableLine } from './terminal/text.ts';
 import { ISSUE_COLUMNS } from './terminal/views.ts';
 import { withWorker, type Worker } from './worker.ts';
 
@@ -21,7 +21,7 @@ export function actOnScope(command: Command, operation: 'kick' | 'stop' | 'resum
       const name = asked ?? (await onlyScope(client));
       await client(operation, { name });
       if (passive) say('No drain or server is running, so only the ledger was changed.');
-      await present(options, { scope: name }, () => [inertLine(`Scope ${name} ${outcome}.`)]);
+      await present(options, { scope: name }, () => [printableLine(`Scope ${name} ${outcome}.`)]);
     });
   });
 }

@@ -3,7 +3,7 @@ import { stringify } from 'csv-stringify/sync';
 import { SECOND } from '../../src/protocol/duration.ts';
 import type { EventView } from '../../src/protocol/views.ts';
 import { issueName } from '../../src/protocol/display.ts';
-import { inertLine } from './terminal/text.ts';
+import { printableLine } from './terminal/text.ts';
 
 const COLUMNS: Record<string, (event: EventView) => string | number | null> = {
   date: (event) => new Date(event.at).toISOString(),
@@ -48,5 +48,5 @@ export async function laterPulls(pages: AsyncIterable<EventView[]>): Promise<Lat
 export function csvRows(events: EventView[], pulls?: LaterPulls): string {
   const filled = events.map((event) => ({ ...event, ...pulls?.get(event.id) }));
   const rows = filled.map((event) => Object.values(COLUMNS).map((cell) => cell(event)));
-  return stringify(rows, { delimiter: '|', escape_formulas: true, cast: { string: inertLine } });
+  return stringify(rows, { delimiter: '|', escape_formulas: true, cast: { string: printableLine } });
 }

@@ -1,6 +1,8 @@
 import pRetry from 'p-retry';
 import { SECOND } from '../../src/protocol/duration.ts';
+import type { Lease } from '../../src/protocol/job.ts';
 import { Refusal } from '../../src/protocol/refusal.ts';
+import type { BuildOrder } from '../job/order.ts';
 import { type Client, Unreachable } from '../system/client.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 import { RemoteError } from '../workspace/remote.ts';
@@ -21,6 +23,15 @@ export interface Context {
   /** Fires when the runner leaves. Jobs then stop being followed, and stay on disk for the next. */
   leaving: AbortSignal;
 }
+
+export const buildOrderOf = ({ store, settings }: Context, lease: Lease): BuildOrder => ({
+  spec: lease.spec,
+  settings,
+  stateDir: store.stateDir,
+  folder: store.path('jobs', lease.token),
+  workspace: store.workspaceOf(lease),
+  snapshot: store.snapshotOf(lease.spec.repo),
+});
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 15 * SECOND;

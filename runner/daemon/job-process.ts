@@ -4,13 +4,14 @@ import { closeSync, openSync } from 'node:fs';
 import { SECOND } from '../../src/protocol/duration.ts';
 import type { StartPermit, Lease } from '../../src/protocol/job.ts';
 import { type JournalEntry, filesOf, readJournal } from '../job/journal.ts';
-import type { Order } from '../job/order.ts';
+import type { Order, Source } from '../job/order.ts';
 import { endTree, identify } from '../system/processes.ts';
 import { reap } from '../sandbox/cleanup.ts';
 import type { Tips } from '../workspace/mirror.ts';
-import type { Context } from './context.ts';
+import { buildOrderOf, type Context } from './context.ts';
 import { follow } from './follow.ts';
 import type { Access } from './remote.ts';
+import { BaseRewritten, bringsBack, fetchTips, sourceOf } from './source.ts';
 import { spawnJob } from './spawn.ts';
 
 /** How long a cancelled job has to end its agent and save its commits. */
@@ -34,27 +35,14 @@ export class JobProcess {
 
   /** The process loads while the mirror is fetched. */
   async launch(): Promise<void> {
-    const { store, settings, withheld } = this.#context;
+    const { withheld } = this.#context;
     const { spec } = this.#lease;
     const errors = openSync(filesOf(this.#folder).output, 'a', 0o600);
     this.#child = spawnJob(withheld, errors).on('error', () => {});
     closeSync(errors);
 
-    this.#tips = spec.kind === 'triage' ? null : await this.#fetch();
-    const source = this.#tips && {
-      mirror: store.mirror(spec.repo).path,
-      base: this.#tips.base,
-      start: this.#tips.branch ?? this.#tips.base,
-    };
-    this.#send({
-      kind: 'work',
-      spec,
-      settings,
-      source,
-      stateDir: store.stateDir,
-      folder: this.#folder,
-      workspace: store.workspaceOf(this.#lease),
-    });
+    const source = spec.kind === 'triage' ? null : await this.#fetchSource();
+    this.#send({ ...buildOrderOf(this.#context, this.#lease), kind: 'work', spec, source });
   }
 
   /** Whether the base or the branch has moved since the workspace was made. A forge that does not answer says no. */
@@ -85,7 +73,8 @@ export class JobProcess {
     this.detach();
     await Array.fromAsync(this.entries());
     clearTimeout(this.#killing);
-    await reap(filesOf(this.#folder).cleanupRecords, 0);
+    const { cleanupRecords, checkCleanupRecords } = filesOf(this.#folder);
+    await Promise.all([reap(cleanupRecords, 0), reap(checkCleanupRecords, 0)]);
   }
 
   /** A started job goes on alone. Any other ends by itself. */
@@ -96,7 +85,16 @@ export class JobProcess {
 
   async #fetch(): Promise<Tips> {
     const { spec } = this.#lease;
-    return this.#context.store.mirror(spec.repo).fetch(await this.#access.remote(), spec);
+    return fetchTips(this.#context.store.mirror(spec.repo), await this.#access.remote(), spec);
+  }
+
+  async #fetchSource(): Promise<Source> {
+    const { spec } = this.#lease;
+    const mirror = this.#context.store.mirror(spec.repo);
+    const tips = await this.#fetch();
+    if (tips.branch && (await bringsBack(mirror, tips.branch, spec.builtOn, tips.base))) throw new BaseRewritten(spec);
+    this.#tips = tips;
+    return sourceOf(mirror, await this.#access.remote(), tips, tips.branch ?? tips.base);
   }
 
   #send(order: Order): void {

@@ -3,12 +3,14 @@ import { existsSync, mkdirSync } from 'node:fs';
 import type { Request } from '../../src/protocol/endpoints.ts';
 import type { StartPermit, Lease } from '../../src/protocol/job.ts';
 import { outcomeOf } from '../../src/protocol/outcome.ts';
-import { JobResult } from '../../src/protocol/result.ts';
+import { isFinished, JobResult } from '../../src/protocol/result.ts';
 import { messageOf, sameName } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
+import { checkWorkspaceOf } from '../workspace/folders.ts';
+import { waitingForRoom } from '../system/disk.ts';
 import { readJson, writeJson } from '../system/files.ts';
 import { type JournalEntry, filesOf, JobOutput, readJournal } from '../job/journal.ts';
-import { answered, crashed, CANCELLED, lost, unavailable } from '../job/results.ts';
+import { answered, crashed, CANCELLED, lost, noted, unavailable } from '../job/results.ts';
 import { redact } from '../system/redact.ts';
 import { sandboxSecrets } from '../job/secrets.ts';
 import { removeFolder } from '../workspace/remove.ts';
@@ -16,8 +18,10 @@ import { JobProcess } from './job-process.ts';
 import { type Context, isVoid, retryOutages } from './context.ts';
 import { StalenessCheck } from './staleness.ts';
 import { readChunk } from './log-tail.ts';
-import { publish, type Publisher, push } from './publish.ts';
+import { publish, publishKept } from './publish.ts';
+import type { Publisher } from './push.ts';
 import { Access } from './remote.ts';
+import { BaseRewritten } from './source.ts';
 
 export interface JobEvents {
   prepared: () => void;
@@ -111,7 +115,7 @@ export class Job {
     const context = this.#context;
     const secrets = [...this.#secrets, ...sandboxSecrets(context.settings)];
     const signal = AbortSignal.any([this.#cancelled.signal, context.leaving]);
-    return { context, lease: this.lease, access: this.#access, secrets, signal };
+    return { context, lease: this.lease, access: this.#access, secrets, signal, idle: () => this.#process.close() };
   }
 
   /** Null if it never started and has nothing to report. */
@@ -121,12 +125,17 @@ export class Job {
     const [owner = ''] = spec.repo.name.split('/');
     if (owners.length > 0 && !owners.some((each) => sameName(each, owner)))
       return JobOutput.parse({ result: unavailable('runner', `This runner does not trust ${owner}.`) });
-    if (spec.kind === 'publish' || (spec.resume && !existsSync(store.workspaceOf(this.lease))))
-      return this.#withoutAgent();
+    const { kept, resume } = spec;
+    if (spec.kind === 'publish' && kept) return this.#withoutAgent(() => publishKept(this.#publisher, kept));
+    if (resume && !existsSync(store.workspaceOf(this.lease)))
+      return this.#blocked(
+        `interrupted: the workspace of its ${resume.harness} goal ${resume.session} is gone. Only retry --fresh starts over`,
+      );
     try {
       await this.#process.launch();
     } catch (error) {
       if (isVoid(error)) return null;
+      if (error instanceof BaseRewritten) return this.#blocked(error.message);
       return JobOutput.parse({ result: { ...unavailable('git', messageOf(error)), goal: spec.resume } });
     }
     return this.#watch(crashed("The job's process died."));
@@ -156,22 +165,17 @@ export class Job {
     });
   }
 
-  async #withoutAgent(): Promise<JobOutput | null> {
-    const { approvedHead: head, resume, repo } = this.lease.spec;
+  /** It waits for its start like any job, since only a job that has started may answer. */
+  async #withoutAgent(answer: () => JobResult | Promise<JobResult>): Promise<JobOutput | null> {
     this.#becomePrepared();
     if (!(await this.#permitted.promise)) return null;
     await this.#freeSlot(null);
-    if (!head) {
-      const summary = `interrupted: the workspace of its ${resume?.harness} goal ${resume?.session} is gone. Only retry --fresh starts over`;
-      return JobOutput.parse({
-        result: answered({ checkedOut: null, outcome: outcomeOf('blocked', summary), goal: resume }),
-      });
-    }
-    const here = await this.#context.store.mirror(repo).has(head);
-    const result = here
-      ? await push(this.#publisher, answered({ checkedOut: null }), head)
-      : unavailable('interrupted', 'the approved commit is on a runner that is gone.');
-    return JobOutput.parse({ result });
+    return JobOutput.parse({ result: { ...(await answer()), goal: this.lease.spec.resume } });
+  }
+
+  #blocked(summary: string): Promise<JobOutput | null> {
+    this.#process.detach();
+    return this.#withoutAgent(() => answered({ checkedOut: null, outcome: outcomeOf('blocked', summary) }));
   }
 
   #becomePrepared(): void {
@@ -201,16 +205,14 @@ export class Job {
       output = readJson(files.result, JobOutput) ?? (await execute());
       if (output) {
         this.phase = 'finishing';
-        if (output.delivery)
-          output = {
-            ...output,
-            ...(await publish(this.#publisher, output.result, output.delivery)),
-            delivery: null,
-          };
-        writeJson(files.result, output);
+        if (output.delivery) {
+          const { result, unsaved } = await publish(this.#publisher, output.result, output.delivery);
+          output = { ...output, result, unsaved: unsaved || output.unsaved, delivery: null };
+        }
+        await waitingForRoom(this.#folder, () => writeJson(files.result, output));
         // A retry resumes in this very workspace, so nothing may be left running there.
         if (output.result.goal) await this.#process.close();
-        const result = redacted(output.result, this.#publisher.secrets);
+        const result = redacted(this.#withSalvageNote(output), this.#publisher.secrets);
         await retryOutages(
           () =>
             client('report', {
@@ -231,6 +233,12 @@ export class Job {
     await this.#cleanUp(output);
   }
 
+  #withSalvageNote({ result, unsaved }: JobOutput): JobResult {
+    const { store } = this.#context;
+    const place = isResumable(result) ? store.cloneOf(this.lease) : store.salvagePathOf(this.lease);
+    return unsaved ? noted(result, `Its workspace is kept in ${place}`) : result;
+  }
+
   async #cleanUp(output: JobOutput | null): Promise<void> {
     const { client, store, say } = this.#context;
     const { job, token, spec } = this.lease;
@@ -238,22 +246,23 @@ export class Job {
     // Given back only now, since the next lease of a resumed job uses the same workspace.
     if (!output) await client('giveBack', { job, token }).catch(() => {});
 
-    const { result } = output ?? {};
-    const succeeded =
-      result?.kind === 'answered' &&
-      result.outcome?.status === 'done' &&
-      result.verify !== 'failed' &&
-      result.change?.fate === 'pushed';
-    const resumable = (result ? result.goal : spec.resume) && !succeeded;
-    if (resumable && output?.unsaved) store.markUnsaved(this.lease);
-    if (!resumable) {
-      const salvaged = output?.unsaved ? await store.salvage(this.lease) : null;
-      if (salvaged) say(`The unfinished work of ${spec.key} is kept in ${salvaged}`);
-      await removeFolder(store.workspaceOf(this.lease));
+    if (output?.unsaved) store.markUnsaved(this.lease);
+    await store.keepLeftovers(this.lease);
+    await removeFolder(checkWorkspaceOf(store.workspaceOf(this.lease)));
+    if (!(output ? isResumable(output.result) : spec.resume)) {
+      const salvaged = await store.removeWorkspace(store.workspaceOf(this.lease));
+      if (salvaged) say(`The unpublished work of ${spec.key} is kept in ${salvaged}`);
     }
     await store.keepLogs(this.lease);
     await removeFolder(this.#folder);
   }
+}
+
+/** Its workspace stays, for a later job to go on in. */
+function isResumable(result: JobResult): boolean {
+  // A `publish` job has no outcome of its own, and checks nothing out.
+  const isDone = isFinished(result) || (result.kind === 'answered' && result.checkedOut === null);
+  return result.goal !== null && !(isDone && result.change?.fate === 'pushed');
 }
 
 /** An agent's words end up in comments, so no known secret may be among them. */

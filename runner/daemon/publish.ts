@@ -1,28 +1,23 @@
-// Takes a job's commits into the mirror, checks them, and pushes those that may be pushed.
-import type { Lease } from '../../src/protocol/job.ts';
+// Takes a job's commits into the mirror, checks them, and says what became of their push.
+import type { Commits } from '../../src/protocol/commits.ts';
 import { outcomeOf } from '../../src/protocol/outcome.ts';
-import { Refusal } from '../../src/protocol/refusal.ts';
-import type { JobResult } from '../../src/protocol/result.ts';
-import { messageOf } from '../../src/protocol/text.ts';
+import { isFinished, type JobResult } from '../../src/protocol/result.ts';
+import { messageOf, oneLine } from '../../src/protocol/text.ts';
 import { type Bundled, filesOf } from '../job/journal.ts';
-import { CANCELLED, crashed, unavailable } from '../job/results.ts';
+import { answered, CANCELLED, crashed, noted, unavailable } from '../job/results.ts';
+import { waitingForRoom } from '../system/disk.ts';
 import { BadWork } from '../workspace/bundle.ts';
+import { mergeBases } from '../workspace/git.ts';
 import { RemoteError } from '../workspace/remote.ts';
-import { type Context, retryOutages } from './context.ts';
-import type { Access } from './remote.ts';
-
-export interface Publisher {
-  context: Context;
-  lease: Lease;
-  access: Access;
-  secrets: string[];
-  /** Fires when the job is cancelled or the runner leaves. */
-  signal: AbortSignal;
-}
+import { isVoid } from './context.ts';
+import { NeedsAgent, type Publisher, push } from './push.ts';
+import { BaseRewritten } from './source.ts';
 
 /** Replaces an agent's answer with what went wrong with its commits. Any other result already says why the job ended. */
 function replaceAnswer(result: JobResult, other: JobResult): JobResult {
-  return result.kind === 'answered' ? { ...other, record: result.record, goal: result.goal } : result;
+  return result.kind === 'answered'
+    ? { ...other, record: result.record, goal: result.goal, change: result.change }
+    : result;
 }
 
 /** `failed` is for the machine's and the forge's faults, so that a run of them pauses the repository. */
@@ -31,15 +26,10 @@ function parked(result: JobResult, status: 'blocked' | 'failed', summary: string
   return { ...result, outcome: outcomeOf(status, summary, result.outcome?.retrospective), bound: null, detail };
 }
 
-function noted(result: JobResult, note: string): JobResult {
-  if (result.kind === 'answered') return { ...result, detail: [result.detail, note].filter(Boolean).join('\n') };
-  return 'reason' in result ? { ...result, reason: `${result.reason}\n${note}` } : result;
-}
-
 const keptIn = ({ context, lease }: Publisher, head: string): string =>
   `Commit ${head} is kept in ${context.store.mirror(lease.spec.repo).path}`;
 
-/** `unsaved`: the mirror would not take the commits, so the workspace is their only copy. */
+/** For an agent's job. `unsaved`: the mirror would not take the commits, so the workspace is their only copy. */
 export async function publish(
   publisher: Publisher,
   result: JobResult,
@@ -47,13 +37,17 @@ export async function publish(
 ): Promise<{ result: JobResult; unsaved: boolean }> {
   const { context, lease, secrets } = publisher;
   const { spec } = lease;
-  const { bundle } = filesOf(context.store.path('jobs', lease.token));
+  const mirror = context.store.mirror(spec.repo);
+  const folder = context.store.path('jobs', lease.token);
+  const model = oneLine(result.record?.model ?? spec.model ?? 'default model');
+  const trailer = spec.trailer.replaceAll('{harness}', spec.harness).replaceAll('{model}', () => model);
+  const attribution = { author: spec.author, trailer, issue: spec.issue, signing: context.settings };
 
   let received;
   try {
-    received = await context.store
-      .mirror(spec.repo)
-      .receive({ ...delivery, bundle, issue: spec.issue, secrets, signing: context.settings });
+    received = await waitingForRoom(folder, () =>
+      mirror.receive({ ...delivery, ...attribution, bundle: filesOf(folder).bundle, secrets }),
+    );
   } catch (error) {
     const detail = messageOf(error);
     const refused =
@@ -64,7 +58,11 @@ export async function publish(
   }
 
   const { head, protectedPaths, leaksSecret } = received;
-  const kept: JobResult = { ...result, change: { head, fate: 'kept', protectedPaths } };
+  const [builtOn = null] =
+    delivery.start === delivery.base ? [delivery.base] : await mergeBases(mirror.path, head, delivery.base);
+  const start = leaksSecret ? null : delivery.start;
+  const commits: Commits = { head, fate: 'kept', protectedPaths, start, builtOn, branch: delivery.branch };
+  const kept: JobResult = { ...result, change: commits };
   const where = keptIn(publisher, head);
   if (leaksSecret)
     return {
@@ -72,30 +70,46 @@ export async function publish(
       unsaved: false,
     };
   // Unfinished work goes to the branch, where the next job finds it, unless that would put it in an open pull request.
-  const finished = result.kind === 'answered' && result.outcome?.status === 'done' && result.verify !== 'failed';
-  const pushes = protectedPaths.length === 0 && (finished || !spec.hasPull);
-  return { result: pushes ? await push(publisher, kept, head) : noted(kept, where), unsaved: false };
+  const pushes = protectedPaths.length === 0 && !delivery.skippedHooks && (isFinished(result) || !spec.hasPull);
+  if (!pushes) return { result: noted(kept, where), unsaved: false };
+  // The workflow answers finished work that is only kept with a `publish` job, which then reports what is wrong.
+  const failed = (error: unknown): JobResult => noted(kept, `${messageOf(error)}\n${where}`);
+  return { result: await pushKept(publisher, kept, commits, isFinished(result), failed), unsaved: false };
 }
 
-/** Every try confirms the lease first, so a runner that has lost it pushes nothing. */
-export async function push(publisher: Publisher, kept: JobResult, head: string): Promise<JobResult> {
-  const { context, lease, access, signal } = publisher;
-  const { job, token, spec } = lease;
-  const attempt = async (): Promise<'pushed' | 'raced' | 'cancelled'> => {
-    const remote = await access.remote({ fresh: true });
-    const { cancelled } = await context.client('finish', { job, token });
-    return cancelled || !spec.branch ? 'cancelled' : context.store.mirror(spec.repo).push(remote, head, spec.branch);
-  };
-  const unpushed = (why: JobResult): JobResult =>
-    noted({ ...replaceAnswer(kept, why), change: kept.change }, keptIn(publisher, head));
+/** For a `publish` job, which has no agent. */
+export async function publishKept(publisher: Publisher, commits: Commits): Promise<JobResult> {
+  const { context, lease } = publisher;
+  if (!(await context.store.mirror(lease.spec.repo).has(commits.head)))
+    return unavailable('interrupted', 'its commit is on a runner that is gone.');
+  const kept = answered({ checkedOut: null, change: commits });
+  return pushKept(publisher, kept, commits, true, (error) => {
+    const detail = `${messageOf(error)}\n${keptIn(publisher, commits.head)}`;
+    // A token or a name can be mended at any time, so that is waited for. A refusal of the commits themselves will stand.
+    return error instanceof RemoteError && error.rejectsCommits
+      ? parked(kept, 'failed', 'The forge refused its push', detail)
+      : replaceAnswer(kept, unavailable('git', detail));
+  });
+}
+
+async function pushKept(
+  publisher: Publisher,
+  kept: JobResult,
+  commits: Commits,
+  finished: boolean,
+  failed: (error: unknown) => JobResult,
+): Promise<JobResult> {
+  const { context, signal } = publisher;
+  const where = keptIn(publisher, commits.head);
+  const instead = (other: JobResult): JobResult => noted(replaceAnswer(kept, other), where);
   try {
-    const fate = await retryOutages(attempt, signal, (error) => context.say(`The push of ${spec.key} waits: ${error}`));
-    if (fate === 'pushed') return { ...kept, change: { head, fate, protectedPaths: [] } };
-    return unpushed(fate === 'raced' ? unavailable('interrupted', 'someone pushed to its branch first.') : CANCELLED);
+    const pushed = await waitingForRoom(context.store.stateDir, () => push(publisher, commits, finished));
+    return pushed ? { ...kept, change: pushed } : instead(CANCELLED);
   } catch (error) {
-    if (error instanceof RemoteError || (error instanceof Refusal && error.code === 'conflict'))
-      return parked(kept, 'failed', 'The forge refused its push', `${error.message}\n${keptIn(publisher, head)}`);
-    if (signal.aborted && !context.leaving.aborted) return unpushed(CANCELLED);
-    throw error;
+    if (context.leaving.aborted || isVoid(error)) throw error;
+    if (signal.aborted) return instead(CANCELLED);
+    if (error instanceof BaseRewritten) return parked(kept, 'blocked', error.message, where);
+    if (!(error instanceof NeedsAgent)) return failed(error);
+    return finished ? instead(unavailable('interrupted', error.message)) : noted(kept, where);
   }
 }

@@ -1,25 +1,27 @@
 // A runner's own folder in the state folder.
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, realpathSync, statfsSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { DAY } from '../../src/protocol/duration.ts';
 import type { JobSpec, Lease } from '../../src/protocol/job.ts';
+import { freeBytes } from '../system/disk.ts';
 import { Failure } from '../system/failure.ts';
 import { readJson, writeJson } from '../system/files.ts';
 import { filesOf } from '../job/journal.ts';
 import { type Release, tryLock } from '../system/lock.ts';
+import { foldersIn } from '../workspace/folders.ts';
 import { Mirror } from '../workspace/mirror.ts';
 import { removeFolder } from '../workspace/remove.ts';
 
-/** How long logs, and the workspace of a goal that nobody resumed, are kept. Its commits stay in the mirror. */
+/** For logs, snapshots, archives of leftovers, and the workspace of a goal that nobody resumed. */
 const KEEP_MS = 14 * DAY;
 const UNSAVED = 'unsaved.json';
 const LEAST_FREE_BYTES = 512 * 2 ** 20;
 
-type Area = 'jobs' | 'workspaces' | 'mirrors' | 'logs' | 'salvage';
-const AREAS: Area[] = ['jobs', 'workspaces', 'mirrors', 'logs', 'salvage'];
+const AREAS = ['jobs', 'workspaces', 'mirrors', 'snapshots', 'logs', 'salvage'] as const;
+type Area = (typeof AREAS)[number];
 
 export class RunnerStore {
   readonly id: string;
@@ -64,22 +66,42 @@ export class RunnerStore {
     return mirror;
   }
 
+  cloneOf(lease: Lease): string {
+    return foldersIn(this.workspaceOf(lease)).repo;
+  }
+
+  snapshotOf(repo: JobSpec['repo']): string {
+    return Mirror.pathOf(this.path('snapshots'), repo).replace(/\.git$/, '');
+  }
+
+  salvagePathOf(lease: Lease): string {
+    return this.path('salvage', labelOf(lease));
+  }
+
   /** Why no more work should be taken, if the disk is the reason. */
   diskProblem(): string | null {
-    const { bavail, bsize } = statfsSync(this.#root);
-    if (bavail * bsize >= LEAST_FREE_BYTES) return null;
+    if (freeBytes(this.#root) >= LEAST_FREE_BYTES) return null;
     return `Less than ${LEAST_FREE_BYTES / 2 ** 20} MiB is free in ${this.stateDir}, so this runner takes no jobs.`;
   }
 
-  /** Sets aside a clone whose work never reached the mirror. Nothing ever removes it. */
-  async salvage(lease: Lease): Promise<string | null> {
-    const [from, to] = [join(this.workspaceOf(lease), 'repo'), this.path('salvage', labelOf(lease))];
-    return existsSync(from) ? rename(from, to).then(() => to) : null;
+  /** Has the clone moved to `salvage/` when its workspace is removed, since it holds work that the mirror lacks. */
+  markUnsaved(lease: Lease): void {
+    if (existsSync(this.cloneOf(lease))) writeJson(join(this.workspaceOf(lease), UNSAVED), labelOf(lease));
   }
 
-  /** For a workspace that stays for its goal: should nobody resume that, it is salvaged and not removed. */
-  markUnsaved(lease: Lease): void {
-    if (existsSync(this.workspaceOf(lease))) writeJson(join(this.workspaceOf(lease), UNSAVED), labelOf(lease));
+  /** Returns where its clone was salvaged to, if it was. Nothing ever removes that. */
+  async removeWorkspace(workspace: string): Promise<string | null> {
+    const { repo } = foldersIn(workspace);
+    const label = existsSync(repo) ? readJson(join(workspace, UNSAVED), z.string()) : null;
+    if (label) await rename(repo, this.path('salvage', label));
+    await removeFolder(workspace);
+    return label && this.path('salvage', label);
+  }
+
+  /** The small files that an agent made and its commits lack. */
+  async keepLeftovers(lease: Lease): Promise<void> {
+    const { leftovers } = filesOf(this.path('jobs', lease.token));
+    if (existsSync(leftovers)) await rename(leftovers, `${this.salvagePathOf(lease)}.tar`);
   }
 
   async keepLogs(lease: Lease): Promise<void> {
@@ -95,18 +117,15 @@ export class RunnerStore {
 
   /** For when the runner holds no job. */
   async sweep(): Promise<void> {
-    const old = (['workspaces', 'logs'] as const)
-      .flatMap((area) => this.list(area).map((name) => this.path(area, name)))
-      .filter((path) => statSync(path).mtimeMs < Date.now() - KEEP_MS);
-    for (const path of old) {
-      const label = readJson(join(path, UNSAVED), z.string());
-      if (label) await rename(join(path, 'repo'), this.path('salvage', label));
-      await removeFolder(path);
-    }
+    const paths = (area: Area): string[] => this.list(area).map((name) => this.path(area, name));
+    const isOld = (path: string): boolean => statSync(path).mtimeMs < Date.now() - KEEP_MS;
+    const isArchive = (path: string): boolean => path.endsWith('.tar');
+    for (const path of paths('workspaces').filter(isOld)) await this.removeWorkspace(path);
+    const files = [...paths('logs'), ...paths('snapshots'), ...paths('salvage').filter(isArchive)];
+    for (const path of files.filter(isOld)) await removeFolder(path);
     // Clones borrow the mirrors' objects, and repacking could take those away.
     for (const mirror of this.#mirrors.values()) {
-      if (this.list('workspaces').length + this.list('salvage').length + this.list('jobs').length === 0)
-        await mirror.tidy();
+      if ([...paths('workspaces'), ...paths('salvage'), ...paths('jobs')].every(isArchive)) await mirror.tidy();
     }
   }
 }

@@ -1,4 +1,5 @@
 // Structured answers: the schema that a provider is given, and the check of what comes back.
+import stripAnsi from 'strip-ansi';
 import * as z from 'zod';
 import { clip, oneLine } from '../../src/protocol/text.ts';
 import type { Ending } from './harness.ts';
@@ -20,7 +21,7 @@ export function strictSchema(schema: z.ZodType): Record<string, unknown> {
 
 /** The JSON object that a reply ends with: on its last lines, bare or in a code fence. */
 export function closingJson(text: string): unknown {
-  const body = text.trimEnd().replace(/```$/, '');
+  const body = stripAnsi(text).trimEnd().replace(/```$/, '');
   const starts = [...body.matchAll(/^[ \t]*\{/gm)].slice(-500);
   return starts.map((start) => jsonOf(body.slice(start.index))).find((value) => value !== undefined);
 }

@@ -14,7 +14,7 @@ export interface Limits {
   usd: number;
 }
 
-/** Whether the work in the workspace stands: it has commits, and `verify` passes. */
+/** Whether the work in the workspace stands: it can be published whole, and `verify` passes in a fresh clone. */
 export type WorkCheck = { ok: true } | { ok: false; problem: string };
 
 export type TaskKind =
@@ -23,8 +23,8 @@ export type TaskKind =
       /** For the goal's objective, which is far shorter than the prompt. */
       issue: { key: string; title: string };
       verify: string | null;
-      /** Commits what is left uncommitted and runs `verify`. The managed loop feeds a problem back to the agent. */
-      check: () => Promise<WorkCheck>;
+      /** Commits what is left, under the agent's summary, and runs `verify`. The managed loop tells the agent of a problem. */
+      check: (summary: string) => Promise<WorkCheck>;
     }
   | {
       kind: 'answer';
@@ -38,7 +38,7 @@ export interface Task {
   model: string | null;
   effort: string | null;
   mode: DirectorMode;
-  /** Everything that the agent is told, the repository's AGENTS.md or CLAUDE.md included. */
+  /** Everything that the agent is told, the repository's own instructions included. */
   prompt: string;
   expects: TaskKind;
   limits: Limits;

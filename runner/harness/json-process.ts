@@ -42,7 +42,7 @@ export class JsonProcess {
     for (;;) {
       const { done, value: line } = await this.#lines.next();
       if (done) throw await this.#death();
-      this.#run.enforcer.heard();
+      this.#run.enforcer.resetSilence();
       if (!isNoise(line)) this.#run.log.raw(line);
       const message = line.startsWith('{') ? jsonOf(line) : undefined;
       if (message) return message;

@@ -64,7 +64,7 @@ export class LimitEnforcer {
     }
   }
 
-  heard(): void {
+  resetSilence(): void {
     this.#silence?.refresh();
   }
 

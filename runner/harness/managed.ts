@@ -11,11 +11,11 @@ const MAX_REPEATS = 2;
 
 const CARRY_ON =
   'You stopped without an outcome line. Nobody is here to answer questions, so carry on with the task. ' +
-  'When it is finished, or you cannot go further, end with the outcome line that the task describes.';
+  'When it is finished, or you cannot go further, give the outcome line and the retrospective that the task describes.';
 
 const notDone = (problem: string): string =>
   `You reported the task as done, but the check of your work failed:\n\n${tail(problem, 8000)}\n\n` +
-  'Fix the cause, commit, and end with the outcome line again. If you cannot, report that you are blocked.';
+  'Fix the cause, commit, and give the outcome line and the retrospective again. If you cannot, report that you are blocked.';
 
 /** A failure that differs only in how long it took is the same failure. */
 const withoutTimes = (problem: string): string =>
@@ -38,7 +38,7 @@ export async function manage(agent: Agent, expects: ChangeTask, { task, enforcer
     }
     if (outcome.status !== 'done') return { kind: 'outcome', outcome };
 
-    const check = await enforcer.race(expects.check());
+    const check = await enforcer.race(expects.check(outcome.summary));
     if (check.ok) return { kind: 'outcome', outcome };
     const problem = withoutTimes(check.problem);
     stalls = lastProblem !== null && (!usedTools || problem === lastProblem) ? stalls + 1 : 0;

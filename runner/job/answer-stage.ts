@@ -1,19 +1,17 @@
 // A stage that answers in JSON. What it does to its workspace is dropped.
-import { join } from 'node:path';
 import { ANSWERS, QaVerdict } from '../../src/protocol/answers.ts';
 import type { Answered } from '../../src/protocol/result.ts';
-import { messageOf } from '../../src/protocol/text.ts';
-import { type Checkout, clone } from '../workspace/clone.ts';
+import { messageOf, tail } from '../../src/protocol/text.ts';
+import type { Checkout } from '../workspace/clone.ts';
 import { prove } from '../workspace/proof.ts';
-import { JobEnvironment, foldersIn, type Job } from './environment.ts';
-import { cacheOf, type Prepared } from './prepare.ts';
+import { type AgentJob, commandsOf } from './environment.ts';
+import { checkFresh, runFresh } from './fresh.ts';
+import type { Prepared } from './prepare.ts';
 import { crashed, CANCELLED, resultOf, type StageWork } from './results.ts';
 
 type Evidence = Pick<Answered, 'verify' | 'proof' | 'detail'>;
 
-const NO_EVIDENCE: Evidence = { verify: 'none', proof: null, detail: null };
-
-export function answerStage(job: Job, { environment, checkout }: Prepared): StageWork {
+export function answerStage(job: AgentJob, { environment, checkout }: Prepared): StageWork {
   const stage = job.order.spec.stage as keyof typeof ANSWERS;
   return {
     // Triage reads strangers' text, so it has no tools.
@@ -25,7 +23,7 @@ export function answerStage(job: Job, { environment, checkout }: Prepared): Stag
         stage === 'qa' && result.kind === 'answered' ? QaVerdict.safeParse(result.answer).data : undefined;
       if (!checkout || result.kind !== 'answered' || verdict?.verdict !== 'approve') return { result };
       await environment.sandbox.close();
-      const evidence = await examine(job, checkout, verdict).catch((error: unknown) =>
+      const evidence = await gatherEvidence(job, checkout, verdict).catch((error: unknown) =>
         crashed(`The proof could not be run: ${messageOf(error)}`),
       );
       if (job.signal.aborted) return { result: CANCELLED };
@@ -34,45 +32,22 @@ export function answerStage(job: Job, { environment, checkout }: Prepared): Stag
   };
 }
 
-/** Runs `verify` and QA's proof in a new sandbox and clone, where nothing that the QA agent did can count. */
-async function examine(job: Job, checkout: Checkout, { proof }: QaVerdict): Promise<Evidence> {
-  const workspace = join(job.order.workspace, 'proof');
-  const folders = foldersIn(workspace);
-  const pristine = { ...checkout, folder: folders.repo };
-  if (!proof && !(job.order.spec.verify ?? job.files?.config.verify)) return NO_EVIDENCE;
+/** Runs `verify` and QA's proof in fresh clones, where nothing that the QA agent did can count. */
+async function gatherEvidence(job: AgentJob, checkout: Checkout, { proof }: QaVerdict): Promise<Evidence> {
+  const { verify } = commandsOf(job);
+  const ran = verify ? await checkFresh(job, checkout, { name: 'verify', command: verify }) : null;
+  if (ran && ran.code !== 0) return { verify: 'failed', proof: null, detail: tail(ran.explanation, 3500) };
+  const evidence: Evidence = { verify: ran ? 'passed' : 'none', proof: null, detail: null };
+  if (!proof) return evidence;
 
-  await Promise.all([clone(pristine), cacheOf(job.order).restore(folders.home)]);
-  const environment = await JobEnvironment.open(job, folders, { hosts: [], programs: [] });
-  try {
-    const evidence = await gatherEvidence(environment, pristine, proof);
-    if (environment.sandbox.died()) throw new Error('its sandbox died.');
-    return evidence;
-  } finally {
-    await environment.sandbox.close();
-  }
-}
-
-async function gatherEvidence(
-  environment: JobEnvironment,
-  pristine: Checkout,
-  proof: QaVerdict['proof'],
-): Promise<Evidence> {
-  const evidence = { ...NO_EVIDENCE };
-  if (environment.verifyCommand) {
-    const setup = await environment.setup();
-    const ran = setup.code === 0 ? await environment.run('verify', environment.verifyCommand) : setup;
-    if (ran.code !== 0)
-      return {
-        ...evidence,
-        verify: 'failed',
-        detail: environment.explain(ran === setup ? 'setup' : 'verify', ran, 3000),
-      };
-    evidence.verify = 'passed';
-  }
-  if (proof)
-    evidence.proof = await prove(pristine, proof.test_files, {
-      setup: () => environment.setup(),
-      run: () => environment.run('proof', proof.command),
-    });
+  const command = { name: 'proof', command: proof.command };
+  // A faulty snapshot would make any proof fail on the base, so it is used there only if the proof passed on it.
+  let passedOnSnapshot = false;
+  evidence.proof = await prove(checkout, proof.test_files, async (clone, side) => {
+    if (side === 'base') return runFresh(job, clone, command, passedOnSnapshot);
+    const onHead = await checkFresh(job, clone, command);
+    passedOnSnapshot = onHead.restored;
+    return onHead;
+  });
   return evidence;
 }

@@ -1,56 +1,56 @@
-// A workspace made ready for work: its sandbox open, its services up, and `setup` run.
-import { basename, join } from 'node:path';
+// A workspace's sandbox with its services up, in which the repository's commands run.
+import { basename } from 'node:path';
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { tail } from '../../src/protocol/text.ts';
-import { Failure } from '../system/failure.ts';
 import { openSandbox } from '../sandbox/open.ts';
-import type { Folders, Needs, Sandbox } from '../sandbox/sandbox.ts';
+import type { Needs, Sandbox } from '../sandbox/sandbox.ts';
 import { startServices } from '../sandbox/services.ts';
-import { valuesOf } from './secrets.ts';
-import { borrowedObjects } from '../workspace/clone.ts';
+import { foldersIn } from '../workspace/folders.ts';
 import type { RepoFiles } from '../workspace/repo-files.ts';
 import { type Ran, runShell } from '../workspace/shell.ts';
-import { filesOf } from './journal.ts';
 import type { LogFile } from './log.ts';
-import type { WorkOrder } from './order.ts';
+import type { BuildOrder, WorkOrder } from './order.ts';
+import { valuesOf } from './secrets.ts';
 
 /** For one run of `setup`, `verify` or a proof, unless the stage's own limit is longer. */
 const COMMAND_MS = 30 * MINUTE;
 
-export const foldersIn = (workspace: string): Folders => ({
-  repo: join(workspace, 'repo'),
-  home: join(workspace, 'home'),
-  tmp: join(workspace, 'tmp'),
-});
-
-export interface Job {
-  order: WorkOrder;
+export interface Job<Order extends BuildOrder = BuildOrder> {
+  order: Order;
   /** Null for triage. */
   files: RepoFiles | null;
   log: LogFile;
   signal: AbortSignal;
 }
+export type AgentJob = Job<WorkOrder>;
+
+export function commandsOf({ order: { spec }, files }: Job): Record<'setup' | 'verify', string | null> {
+  return {
+    setup: files && (spec.setup ?? files.config.setup ?? null),
+    verify: files && (spec.verify ?? files.config.verify ?? null),
+  };
+}
+
+export interface EnvironmentOptions {
+  workspace: string;
+  cleanupRecords: string;
+  needs: Needs;
+  readable: string[];
+  /** The services already run where this sandbox can reach them. */
+  hasServices?: boolean;
+}
 
 export class JobEnvironment {
   readonly sandbox: Sandbox;
-  readonly setupCommand: string | null;
-  readonly verifyCommand: string | null;
   readonly #job: Job;
 
-  static async open(job: Job, folders: Folders, needs: Needs): Promise<JobEnvironment> {
-    const { settings, stateDir, spec, source, folder } = job.order;
-    const subject = spec.issue === null ? 'triage' : `issue-${spec.issue}`;
-    const sandbox = await openSandbox({
-      settings,
-      folders,
-      needs,
-      stateDir,
-      readable: source ? [borrowedObjects(source.mirror)] : [],
-      name: `sluice-${basename(spec.repo.name)}-${subject}-${basename(folder).slice(0, 8)}`,
-      cleanupRecords: filesOf(folder).cleanupRecords,
-    });
+  static async open(job: Job, { workspace, hasServices, ...options }: EnvironmentOptions): Promise<JobEnvironment> {
+    const { settings, stateDir, spec, folder } = job.order;
+    const subject = spec.issue === null ? 'repo' : `issue-${spec.issue}`;
+    const name = `sluice-${basename(spec.repo.name)}-${subject}-${basename(folder).slice(0, 8)}`;
+    const sandbox = await openSandbox({ ...options, settings, folders: foldersIn(workspace), stateDir, name });
     try {
-      await startServices(sandbox, job.files?.config.services ?? []);
+      if (!hasServices) await startServices(sandbox, job.files?.config.services ?? []);
     } catch (error) {
       await sandbox.close();
       throw error;
@@ -59,11 +59,8 @@ export class JobEnvironment {
   }
 
   private constructor(job: Job, sandbox: Sandbox) {
-    const { files, order } = job;
     this.#job = job;
     this.sandbox = sandbox;
-    this.setupCommand = files && (order.spec.setup ?? files.config.setup ?? null);
-    this.verifyCommand = files && (order.spec.verify ?? files.config.verify ?? null);
   }
 
   async run(
@@ -83,9 +80,8 @@ export class JobEnvironment {
     return ran;
   }
 
-  setup(): Promise<Ran> {
-    if (!this.setupCommand) return Promise.resolve({ code: 0, output: '' });
-    return this.run('setup', this.setupCommand, { env: valuesOf(this.#job.order.settings.setup_env) });
+  setup(command: string): Promise<Ran> {
+    return this.run('setup', command, { env: valuesOf(this.#job.order.settings.setup_env) });
   }
 
   /** The end of a failed command's output, and what the sandbox refused it. */
@@ -93,11 +89,6 @@ export class JobEnvironment {
     return [`${name} ${ending(ran)}:`, tail(ran.output.trim(), limit), ...this.sandbox.denials().slice(0, 3)].join(
       '\n',
     );
-  }
-
-  async requireSetup(): Promise<void> {
-    const ran = await this.setup();
-    if (ran.code !== 0) throw new Failure(this.explain('setup', ran, 800));
   }
 }
 

@@ -1,4 +1,5 @@
 import { openSync, writeSync } from 'node:fs';
+import { unlessDiskFull } from '../system/disk.ts';
 import { Redactor } from '../system/redact.ts';
 
 const FILE_LIMIT = 256 * 1024 * 1024;
@@ -21,8 +22,10 @@ export class LogFile {
 
   readonly write = (text: string): void => {
     if (this.#size >= FILE_LIMIT) return;
-    this.#size += writeSync(this.#file, this.#redactor.push(text));
-    if (this.#size >= FILE_LIMIT) writeSync(this.#file, `\n[Sluice cut this log at ${FILE_LIMIT / 2 ** 20} MiB.]\n`);
+    unlessDiskFull(() => {
+      this.#size += writeSync(this.#file, this.#redactor.push(text));
+      if (this.#size >= FILE_LIMIT) writeSync(this.#file, `\n[Sluice cut this log at ${FILE_LIMIT / 2 ** 20} MiB.]\n`);
+    });
   };
 
   readonly line = (text: string): void => this.write(`${text}\n`);

@@ -26,8 +26,7 @@ async function awaitPermit(): Promise<StartPermit | null> {
 
 const order = await nextOrder();
 if (order?.kind === 'work') await work(order, awaitPermit, cancel.signal);
-if (order?.kind === 'probe') {
-  const reply = await (await import('./probe.ts')).probe(order);
-  await new Promise((resolve) => process.send?.(reply, resolve));
-}
+const reply = (message: object): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve));
+if (order?.kind === 'probe') await reply(await (await import('./probe.ts')).probe(order));
+if (order?.kind === 'check') await reply(await (await import('./check.ts')).check(order, cancel.signal));
 process.exit(0);

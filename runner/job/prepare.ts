@@ -1,58 +1,90 @@
 // Everything that can be done before a job has a slot.
 import { writesCode } from '../../src/protocol/vocabulary.ts';
 import { provision } from '../harness/provision.ts';
-import { packageCache, type PackageCache } from '../sandbox/cache.ts';
-import { type Checkout, clone } from '../workspace/clone.ts';
+import type { Needs } from '../sandbox/sandbox.ts';
+import { Failure } from '../system/failure.ts';
+import { borrowedFolders, type Checkout } from '../workspace/clone.ts';
+import { hasCommit } from '../workspace/git.ts';
+import { changedInstructions } from '../workspace/instructions.ts';
 import { Workspace } from '../workspace/workspace.ts';
-import { JobEnvironment, foldersIn, type Job } from './environment.ts';
-import type { WorkOrder } from './order.ts';
+import { foldersIn } from '../workspace/folders.ts';
+import { type AgentJob, commandsOf, JobEnvironment } from './environment.ts';
+import { filesOf } from './journal.ts';
+import { checkoutOf, openWorkspace } from './open.ts';
 
-export interface Prepared {
-  environment: JobEnvironment;
-  /** Null for triage. */
-  checkout: Checkout | null;
-  /** Paths that a merge of the base left in conflict. */
+/** What the agent must know about the state that its clone is in. */
+export interface CloneState {
+  /** Paths that a merge left in conflict. */
   conflicts: string[];
   /** Why `setup` failed on the branch's own code, which is the agent's to mend or to judge. */
   brokenSetup: string | null;
+  /** An earlier job's unpushed work is there as uncommitted changes. */
+  hasKeptWork: boolean;
+  /** Instructions to agents that the branch changes. A gate's clone has the base's in their place. */
+  replacedInstructions: readonly string[];
 }
 
-export const cacheOf = ({ stateDir, spec }: WorkOrder): PackageCache =>
-  packageCache(stateDir, `${spec.repo.origin}/${spec.repo.forgeId}`);
+export interface Prepared extends CloneState {
+  environment: JobEnvironment;
+  /** Null for triage. */
+  checkout: Checkout | null;
+}
 
-export async function prepare(job: Job): Promise<Prepared> {
-  const { spec, source, settings } = job.order;
-  const folders = foldersIn(job.order.workspace);
-  const checkout = source && {
-    mirror: source.mirror,
-    folder: folders.repo,
-    origin: spec.repo.cloneUrl,
-    start: source.start,
-    branch: spec.branch,
-    base: { name: spec.base, sha: source.base },
-  };
-  const fresh = checkout !== null && !spec.resume;
-  if (fresh) await Promise.all([clone(checkout), cacheOf(job.order).restore(folders.home)]);
-  const environment = await JobEnvironment.open(job, folders, await provision(spec.harness, settings, folders));
+const UNTOUCHED: CloneState = { conflicts: [], brokenSetup: null, hasKeptWork: false, replacedInstructions: [] };
+
+export async function prepare(job: AgentJob): Promise<Prepared> {
+  const { spec, source, settings, workspace, folder } = job.order;
+  const { cleanupRecords } = filesOf(folder);
+  const provide = (): Promise<Needs> => provision(spec.harness, settings, foldersIn(workspace));
+  const checkout = source && checkoutOf(job.order, source);
+  for (const line of source?.missing ?? []) job.log.line(`[sluice] ${line}`);
+
+  if (!checkout || spec.resume) {
+    const readable = checkout ? borrowedFolders(checkout) : [];
+    const environment = await JobEnvironment.open(job, { workspace, cleanupRecords, needs: await provide(), readable });
+    return orClose(environment, async () => {
+      const conflicts = checkout ? await new Workspace(environment.sandbox, checkout).resume() : [];
+      return { ...UNTOUCHED, environment, checkout, conflicts };
+    });
+  }
+
+  const replacedInstructions = writesCode(spec.stage) ? [] : await instructionsChangedBy(job, checkout);
+  const overlay = { from: checkout.base.sha, paths: replacedInstructions };
+  const { environment, setup } = await openWorkspace(
+    job,
+    { ...checkout, overlay },
+    { cleanupRecords, provide, useSnapshot: true },
+  );
+  return orClose(environment, async () => {
+    if (setup.code !== 0 && checkout.start === checkout.base.sha)
+      throw new Failure(environment.explain('setup', setup, 800));
+    const brokenSetup = setup.code === 0 ? null : environment.explain('setup', setup, 4000);
+    const forWriting = writesCode(spec.stage) && (await prepareForWriting(job, environment, checkout));
+    return { ...UNTOUCHED, environment, checkout, brokenSetup, replacedInstructions, ...forWriting };
+  });
+}
+
+/** Harnesses read such files by themselves, so a change could otherwise tell its own reviewer what to say. */
+function instructionsChangedBy({ files }: AgentJob, { mirror, base, start }: Checkout): Promise<string[]> {
+  return changedInstructions(mirror, base.sha, start, files?.instructions.files.map(({ path }) => path) ?? []);
+}
+
+async function prepareForWriting(
+  job: AgentJob,
+  { sandbox }: JobEnvironment,
+  checkout: Checkout,
+): Promise<Partial<CloneState>> {
+  const { conflicted, kept } = job.order.spec;
+  const workspace = new Workspace(sandbox, checkout);
+  if (commandsOf(job).setup) await workspace.ignoreGenerated('setup');
+  if (conflicted) return { conflicts: await workspace.mergeBase() };
+  if (!kept?.start || !(await hasCommit(checkout.mirror, kept.head))) return {};
+  return { hasKeptWork: true, conflicts: await workspace.applyKept(kept.start, kept.head) };
+}
+
+async function orClose(environment: JobEnvironment, finish: () => Promise<Prepared>): Promise<Prepared> {
   try {
-    const prepared: Prepared = { environment, checkout, conflicts: [], brokenSetup: null };
-    if (!checkout) return prepared;
-    const workspace = new Workspace(environment.sandbox, checkout);
-    if (!fresh) return { ...prepared, conflicts: await workspace.resume() };
-
-    if (environment.setupCommand) {
-      if (checkout.start === checkout.base.sha) {
-        await environment.requireSetup();
-        await cacheOf(job.order).save(folders.home);
-      } else {
-        const ran = await environment.setup();
-        if (ran.code !== 0) prepared.brokenSetup = environment.explain('setup', ran, 4000);
-      }
-      if (writesCode(spec.stage)) await workspace.ignoreGenerated();
-    }
-    return spec.conflicted && writesCode(spec.stage)
-      ? { ...prepared, conflicts: await workspace.mergeBase() }
-      : prepared;
+    return await finish();
   } catch (error) {
     await environment.sandbox.close();
     throw error;

@@ -7,7 +7,7 @@ import { probeHarness } from '../harness/probe.ts';
 import { provision } from '../harness/provision.ts';
 import { checkSandbox, openSandbox } from '../sandbox/open.ts';
 import { removeFolder } from '../workspace/remove.ts';
-import { foldersIn } from './environment.ts';
+import { foldersIn } from '../workspace/folders.ts';
 import type { ProbeOrder, ProbeReply } from './order.ts';
 
 /** Tries the sandbox, or a harness inside it, as a job would meet them. */

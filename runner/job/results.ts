@@ -22,6 +22,12 @@ export const answered = (fields: Omit<z.input<typeof Answered>, 'kind'>): Answer
 export const CANCELLED: JobResult = { ...BARE, kind: 'cancelled' };
 export const SANDBOX_DIED = crashed("The job's sandbox died.");
 
+/** Adds a note for the operator. */
+export function noted(result: JobResult, note: string): JobResult {
+  if (result.kind === 'answered') return { ...result, detail: [result.detail, note].filter(Boolean).join('\n') };
+  return 'reason' in result ? { ...result, reason: `${result.reason}\n${note}` } : result;
+}
+
 /** What the harness's ending means by itself, before any check of the work. */
 export function resultOf(ending: Ending, checkedOut: string | null): JobResult {
   switch (ending.kind) {

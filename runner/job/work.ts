@@ -1,6 +1,7 @@
 // One job from its order to its output.
 import { basename } from 'node:path';
-import type { StartPermit } from '../../src/protocol/job.ts';
+import type { GoalHandle, StartPermit } from '../../src/protocol/job.ts';
+import type { JobResult } from '../../src/protocol/result.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
 import { Failure } from '../system/failure.ts';
@@ -12,7 +13,8 @@ import { sandboxSecrets } from './secrets.ts';
 import { readRepoFiles } from '../workspace/repo-files.ts';
 import { runShell } from '../workspace/shell.ts';
 import { answerStage } from './answer-stage.ts';
-import { foldersIn, type Job } from './environment.ts';
+import { foldersIn } from '../workspace/folders.ts';
+import { type AgentJob, commandsOf } from './environment.ts';
 import { changeStage } from './change-stage.ts';
 import { filesOf, Journal, JobOutput } from './journal.ts';
 import { LogFile } from './log.ts';
@@ -29,16 +31,15 @@ export async function work(
   const { folder, spec, source, settings } = order;
   const journal = new Journal(folder, identify(process.pid) ?? { pid: process.pid, started: '' });
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
-  const end = (output: JobOutput): void => journal.note({ phase: 'ended', product: output });
 
   preloadSandbox(settings);
-  let job: Job, prepared: Prepared;
+  let job: AgentJob, prepared: Prepared;
   try {
     job = { order, log, signal, files: source && (await readRepoFiles(source.mirror, source.base, spec.stage)) };
     prepared = await prepare(job);
   } catch (error) {
     const cause = signal.aborted ? 'interrupted' : error instanceof Failure ? 'setup' : 'runner';
-    return end(JobOutput.parse({ result: { ...unavailable(cause, messageOf(error)), goal: spec.resume } }));
+    return journal.end(JobOutput.parse({ result: { ...unavailable(cause, messageOf(error)), goal: spec.resume } }));
   }
 
   try {
@@ -67,16 +68,23 @@ export async function work(
 
     const output = await stage.conclude(ran);
     const pause = ran.ending.kind === 'paused' ? ran.ending : null;
-    end(JobOutput.parse({ ...output, pause, result: { ...output.result, record: ran.record, goal } }));
+    if (spec.harness === 'command') goal = workspaceToMend(order, output.result);
+    await journal.end(JobOutput.parse({ ...output, pause, result: { ...output.result, record: ran.record, goal } }));
   } finally {
     await prepared.environment.sandbox.close();
   }
 }
 
+/** A command has no conversation to go on with. It mends its work by running once more in the same workspace. */
+function workspaceToMend({ spec, workspace }: WorkOrder, result: JobResult): GoalHandle | null {
+  const mayMend = result.kind === 'answered' && result.problem !== null && !spec.resume;
+  return mayMend ? { harness: spec.harness, session: '', workspace: basename(workspace) } : null;
+}
+
 type Hooks = Pick<HarnessContext, 'onUsage' | 'onGoal'> & { raw: (line: string) => void };
 
 function runAgent(
-  job: Job,
+  job: AgentJob,
   prepared: Prepared,
   permit: StartPermit,
   expects: TaskKind,
@@ -92,9 +100,8 @@ function runAgent(
       spec,
       context: permit.brief,
       files: job.files,
-      verify: prepared.environment.verifyCommand,
-      conflicts: prepared.conflicts,
-      brokenSetup: prepared.brokenSetup,
+      ...commandsOf(job),
+      clone: prepared,
     }),
     expects,
     limits: {
@@ -110,7 +117,7 @@ function runAgent(
       SLUICE_STAGE: spec.stage,
       SLUICE_ATTEMPT: String(spec.attempt),
     },
-    resume: spec.resume?.session ?? null,
+    resume: spec.resume?.session || null,
   };
   const { sandbox } = prepared.environment;
   return runHarness(task, {

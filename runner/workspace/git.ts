@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import { type Author, SLUICE_AUTHOR } from '../../src/protocol/commits.ts';
 import { MINUTE, formatDuration } from '../../src/protocol/duration.ts';
 import { tail } from '../../src/protocol/text.ts';
 import { Failure } from '../system/failure.ts';
@@ -13,6 +14,7 @@ const SETTINGS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
   'core.fsync=committed,reference',
+
   'gc.auto=0',
   'maintenance.auto=false',
 ].flatMap((setting) => ['-c', setting]);
@@ -136,14 +138,49 @@ export async function mergeBases(gitDir: string, a: string, b: string): Promise<
   return records(await gitQuery(gitDir, ['merge-base', '--all', a, b]));
 }
 
+export async function hasCommit(gitDir: string, sha: string): Promise<boolean> {
+  return (await gitQuery(gitDir, ['rev-parse', '--quiet', '--verify', `${sha}^{commit}`])) !== null;
+}
+
+/** One path of a diff. A side that lacks the path has the mode `000000`. */
+export interface DiffEntry {
+  path: string;
+  old: { mode: string; id: string };
+  mode: string;
+  id: string;
+}
+
+export const MODE = { absent: '000000', link: '120000', submodule: '160000' };
+export const RAW_DIFF = ['--raw', '-r', '-z', '--no-abbrev', '--no-renames', '--ignore-submodules=none'];
+
+/** Reads the output of a command that was given `RAW_DIFF`. */
+export const diffEntries = (raw: string): DiffEntry[] =>
+  [...raw.matchAll(/:(\d{6}) (\d{6}) (\w+) (\w+) \w+\0([^\0]+)\0/g)].map(
+    ([, oldMode = '', mode = '', oldId = '', id = '', path = '']) => ({
+      path,
+      old: { mode: oldMode, id: oldId },
+      mode,
+      id,
+    }),
+  );
+
+export async function diff(gitDir: string, from: string, to: string): Promise<DiffEntry[]> {
+  return from === to ? [] : diffEntries(await git(gitDir, ['diff-tree', ...RAW_DIFF, from, to]));
+}
+
+/** The path of every file of a commit. */
+export async function pathsIn(gitDir: string, commit: string): Promise<string[]> {
+  return records(await git(gitDir, ['ls-tree', '-r', '-z', '--name-only', commit]), '\0');
+}
+
 export const objectFormat = (sha: string): string => `--object-format=${sha.length === 64 ? 'sha256' : 'sha1'}`;
 
 /** The machine's own git identity, or Sluice's where it has none. */
-export async function identity(gitDir: string): Promise<{ name: string; email: string }> {
+export async function identity(gitDir: string): Promise<Author> {
   const found = await gitQuery(gitDir, ['config', '-z', '--get-regexp', '^user\\.(name|email)$'], { machine: true });
   const value = (key: string): string | undefined =>
     records(found, '\0')
       .findLast((entry) => entry.startsWith(`user.${key}\n`))
       ?.split('\n')[1];
-  return { name: value('name') || 'Sluice', email: value('email') || 'sluice@localhost' };
+  return { name: value('name') || SLUICE_AUTHOR.name, email: value('email') || SLUICE_AUTHOR.email };
 }

@@ -2,28 +2,15 @@
 import { holdsSecret } from '../system/redact.ts';
 import { BadWork } from './bundle.ts';
 import { git, gitStream, mergeBases, records } from './git.ts';
+import { newCommits, type Range } from './history.ts';
+import { readLfsObjects, storedLfsObjects } from './lfs.ts';
 import { protectedBy } from './protected.ts';
 
-export interface Range {
-  head: string;
-  /** The commit that was checked out. */
-  start: string;
-  /** The base's tip, as the job knew it. */
-  base: string;
-}
-
 export interface Findings {
-  /** The files differ from those checked out. */
-  changed: boolean;
-  /** A pull request from this head would show a diff. */
-  differsFromBase: boolean;
   protectedPaths: string[];
   /** A known secret is in a new commit's content, paths or message. It must not be pushed. */
   leaksSecret: boolean;
 }
-
-/** The revisions that select the commits which the forge does not have. */
-export const newCommits = ({ head, start, base }: Range): string[] => [head, `^${start}`, `^${base}`];
 
 const EVERY_PATH = ['-r', '-z', '--no-renames', '--ignore-submodules=none'];
 
@@ -49,7 +36,9 @@ async function committedPaths(gitDir: string, range: Range): Promise<string[]> {
 
 async function objectsHoldSecret(gitDir: string, range: Range, secrets: readonly string[]): Promise<boolean> {
   const objects = await git(gitDir, ['rev-list', '--objects', '--no-object-names', ...newCommits(range)]);
-  return holdsSecret(gitStream(gitDir, ['cat-file', '--batch', '--buffer'], { input: objects }), secrets);
+  if (await holdsSecret(gitStream(gitDir, ['cat-file', '--batch', '--buffer'], { input: objects }), secrets))
+    return true;
+  return holdsSecret(readLfsObjects(gitDir, await storedLfsObjects(gitDir, newCommits(range))), secrets);
 }
 
 export async function inspect(
@@ -57,19 +46,17 @@ export async function inspect(
   range: Range,
   rules: { protectedPaths: readonly string[]; secrets: readonly string[] },
 ): Promise<Findings> {
-  const [before, after, committed, trees, inObjects] = await Promise.all([
+  const [before, after, committed, inObjects] = await Promise.all([
     pullDiff(gitDir, range.start, range.base),
     pullDiff(gitDir, range.head, range.base),
     committedPaths(gitDir, range),
-    git(gitDir, ['rev-parse', `${range.start}^{tree}`, `${range.head}^{tree}`]),
+
     objectsHoldSecret(gitDir, range, rules.secrets),
   ]);
   // Comparing the two diffs also catches a merge that quietly drops a change of the base's.
   const newInPull = [...after].filter(([entry]) => !before.has(entry)).map(([, path]) => path);
   const touched = [...new Set([...committed, ...newInPull])];
   return {
-    changed: new Set(records(trees)).size > 1,
-    differsFromBase: after.size > 0,
     protectedPaths: touched.filter(protectedBy(rules.protectedPaths)).toSorted(),
     leaksSecret: inObjects || (await holdsSecret([Buffer.from(touched.join('\0'))], rules.secrets)),
   };

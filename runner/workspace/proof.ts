@@ -2,24 +2,19 @@
 import { posix } from 'node:path';
 import type { Proof } from '../../src/protocol/result.ts';
 import { clip, tail } from '../../src/protocol/text.ts';
-import { clone, type Checkout, type Overlay } from './clone.ts';
-import { git, mergeBases, records } from './git.ts';
+import type { Checkout } from './clone.ts';
+import { mergeBases, pathsIn } from './git.ts';
 import type { Ran } from './shell.ts';
 
-/** Both run in the sandbox, in the clone's folder, once for the head and once for the base. */
-export interface ProofSteps {
-  /** Null if the repository has no setup. */
-  setup: (() => Promise<Ran>) | null;
-  run: () => Promise<Ran>;
-}
+/** Runs the proof in a fresh clone, after `setup`. `step` says which of the two the result is of. */
+export type RunProof = (checkout: Checkout, side: 'head' | 'base') => Promise<Ran & { step: string }>;
 
-/** Leaves the folder at the base. */
-export async function prove(checkout: Checkout, testFiles: readonly string[], steps: ProofSteps): Promise<Proof> {
+export async function prove(checkout: Checkout, testFiles: readonly string[], run: RunProof): Promise<Proof> {
   const { mirror, start: head, base } = checkout;
   const unproven = (output: string): Proof => ({ passesOnHead: false, failsOnBase: false, output });
 
   // Only names that the commit itself lists ever reach git.
-  const files = new Set(records(await git(mirror, ['ls-tree', '-r', '-z', '--name-only', head]), '\0'));
+  const files = new Set(await pathsIn(mirror, head));
   const paths = testFiles.map((path) => posix.normalize(path));
   const unknown = paths.filter((path) => !files.has(path));
   if (unknown.length > 0) {
@@ -29,19 +24,16 @@ export async function prove(checkout: Checkout, testFiles: readonly string[], st
   if (!fork) return unproven('The branch shares no history with the base branch.');
 
   /** A failed setup gives no exit code, as it says nothing about the change. */
-  async function attempt(side: string, start: string, overlay?: Overlay): Promise<Ran> {
-    await clone({ ...checkout, start }, overlay);
-    const setup = await steps.setup?.();
-    if (setup && setup.code !== 0)
-      return { code: null, output: `On the ${side}, setup failed:\n${tail(setup.output, 3800)}` };
-    const { code, output } = await steps.run();
+  async function attempt(side: 'head' | 'base', changes: Partial<Checkout>): Promise<Ran> {
+    const { step, code, output } = await run({ ...checkout, ...changes }, side);
+    if (step === 'setup') return { code: null, output: `On the ${side}, setup failed:\n${tail(output, 3800)}` };
     const ending = code === null ? 'was stopped' : `exited ${code}`;
     return { code, output: `On the ${side}, the proof ${ending}:\n${tail(output, 3800)}` };
   }
 
-  const onHead = await attempt('head', head);
+  const onHead = await attempt('head', {});
   if (onHead.code !== 0) return unproven(onHead.output);
-  const onBase = await attempt('base', fork, { from: head, paths });
+  const onBase = await attempt('base', { start: fork, overlay: { from: head, paths } });
   return {
     passesOnHead: true,
     failsOnBase: onBase.code !== null && onBase.code !== 0,

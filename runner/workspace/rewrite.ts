@@ -1,15 +1,26 @@
-// Makes new commits fit to publish: signed if asked, and closing no issue but their own.
+// Makes new commits fit to publish: in Sluice's name, signed if asked, and closing no issue but their own.
+import { CLOSING_KEYWORD } from '../../src/protocol/closing.ts';
+import type { Author } from '../../src/protocol/commits.ts';
 import { MINUTE } from '../../src/protocol/duration.ts';
 import type { RunnerSettings } from '../system/settings.ts';
-import { BadWork } from './bundle.ts';
-import { git, identity, records, type GitOptions } from './git.ts';
-import { newCommits, type Range } from './inspect.ts';
+import { git, type GitOptions, identity, records } from './git.ts';
+import { type Range, rewriteHistory } from './history.ts';
 
-export type Signing = Pick<RunnerSettings, 'sign' | 'signing_key'>;
+export interface Attribution {
+  author: Author;
+  /** Empty for none. */
+  trailer: string;
+  /** The one issue that commit messages may close. */
+  issue: number | null;
+  signing: Pick<RunnerSettings, 'sign' | 'signing_key'>;
+}
 
-const COMMIT_LIMIT = 1000;
-const CLOSING =
-  /\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?)(?:\s*:)?\s*)((?:[\w.-]+\/[\w.-]+)?[#!]\d+|GH-\d+|https?:\/\/\S+\/(?:issues|pulls?)\/\d+)/gi;
+const CLOSING = new RegExp(
+  String.raw`\b((?:${CLOSING_KEYWORD}|reopen(?:s|ed)?)(?:\s*:)?\s*)((?:[\w.-]+/[\w.-]+)?[#!]\d+|GH-\d+|https?://\S+/(?:issues|pulls?)/\d+)`,
+  'gi',
+);
+/** A last paragraph that git reads as trailers. */
+const ENDS_IN_TRAILERS = /\n\n(?:[\w-]+: .*\n)+$/;
 
 /** A forge acts on a keyword only if the reference comes straight after it. */
 function disarm(message: string, issue: number | null): string {
@@ -18,39 +29,45 @@ function disarm(message: string, issue: number | null): string {
   );
 }
 
-async function signer(gitDir: string, { sign, signing_key }: Signing): Promise<GitOptions> {
-  const { name, email } = await identity(gitDir);
+function withTrailer(message: string, trailer: string): string {
+  const text = `${message.trimEnd()}\n`;
+  if (!trailer || text.includes(`\n${trailer}\n`)) return text;
+  return `${text}${ENDS_IN_TRAILERS.test(text) ? '' : '\n'}${trailer}\n`;
+}
+
+function signerOf({ sign, signing_key }: Attribution['signing']): GitOptions | null {
+  if (!sign) return null;
   const config: GitOptions['config'] = [['gpg.format', sign === 'ssh' ? 'ssh' : 'openpgp']];
   if (signing_key) config.push(['user.signingkey', signing_key]);
-  // A forge verifies the signature against the committer, who must therefore be the key's owner.
-  return { machine: true, config, env: { GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email }, timeoutMs: MINUTE };
+  return { machine: true, config, timeoutMs: MINUTE };
 }
 
-/** Returns the new head. Trees and authors stay, and a commit that needs no change keeps its id. */
-export async function rewrite(gitDir: string, range: Range, issue: number | null, signing: Signing): Promise<string> {
-  const format = '--format=%H%n%T%n%P%n%an%n%ae%n%ad%n%cn%n%ce%n%cd%n%B';
-  const log = await git(gitDir, ['log', '-z', '--reverse', '--topo-order', '--date=raw', format, ...newCommits(range)]);
-  const commits = records(log, '\0');
-  if (commits.length > COMMIT_LIMIT) throw new BadWork(`The agent made more than ${COMMIT_LIMIT} commits.`);
-
-  const signed = signing.sign ? await signer(gitDir, signing) : null;
-  const replaced = new Map<string, string>();
-  for (const commit of commits) {
-    const lines = commit.split('\n');
-    const [sha = '', tree = '', parentList = ''] = lines;
-    const parents = records(parentList, ' ');
-    const original = lines.slice(9).join('\n');
-    const message = disarm(original, issue);
-    if (!signed && message === original && !parents.some((parent) => replaced.has(parent))) continue;
-
-    const env = { ...person('AUTHOR', lines.slice(3)), ...person('COMMITTER', lines.slice(6)), ...signed?.env };
-    const links = parents.flatMap((parent) => ['-p', replaced.get(parent) ?? parent]);
-    const args = ['commit-tree', ...(signed ? ['-S'] : []), ...links, tree];
-    replaced.set(sha, await git(gitDir, args, { ...signed, env, input: message }));
-  }
-  return replaced.get(range.head) ?? range.head;
+/** Returns the new head. Trees stay as they are, so what was verified is what is published. */
+export async function rewrite(
+  gitDir: string,
+  range: Range,
+  { author, trailer, issue, signing }: Attribution,
+): Promise<string> {
+  // A forge verifies a signature against the committer, who must therefore be the key's owner.
+  const committer = signing.sign ? await identity(gitDir) : author;
+  return rewriteHistory(
+    gitDir,
+    range,
+    (commit) => ({ ...commit, author, committer, message: withTrailer(disarm(commit.message, issue), trailer) }),
+    signerOf(signing),
+  );
 }
 
-function person(role: 'AUTHOR' | 'COMMITTER', [name, email = '', date]: string[]): Record<string, string> {
-  return { [`GIT_${role}_NAME`]: name || 'Sluice', [`GIT_${role}_EMAIL`]: email, [`GIT_${role}_DATE`]: `@${date}` };
+/** Whether all that `tip` adds to `base` was made by `rewrite`. `template` is the trailer before it is filled in. */
+export async function isOwnWork(
+  gitDir: string,
+  tip: string,
+  base: string,
+  author: Author,
+  template: string,
+): Promise<boolean> {
+  const [start = ''] = template.split('{');
+  const commits = records(await git(gitDir, ['log', '-z', '--format=%ae%n%B', tip, `^${base}`]), '\0');
+  const isOwn = (commit: string): boolean => commit.startsWith(`${author.email}\n`) && commit.includes(`\n${start}`);
+  return start !== '' && commits.length > 0 && commits.every(isOwn);
 }

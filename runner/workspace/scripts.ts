@@ -3,7 +3,8 @@
 
 const PRELUDE = String.raw`
 set -eu
-start=$1 base=$2 base_name=$3 branch=$4 message=$5
+start=$1 base=$2 base_name=$3 branch=$4
+shift 4
 export LC_ALL=C GIT_DIR="$PWD/.git" GIT_WORK_TREE="$PWD" GIT_LITERAL_PATHSPECS=1 GIT_EDITOR=true
 git() {
   command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.quotePath=false -c color.ui=never \
@@ -26,6 +27,9 @@ with_generated() {
   paths=$(changes | grep -Fxf .git/sluice-generated | cut -f2)
   [ -z "$paths" ] || printf '%s\n' "$paths" | git "$@" --quiet HEAD --pathspec-from-file=-
 }
+submodule_edits() {
+  [ ! -f .gitmodules ] || git submodule --quiet foreach --recursive 'git diff HEAD' | cksum
+}
 # Leaves the merge open if it conflicts.
 merge() {
   try() { git merge --quiet --ff --no-edit --no-verify -m "$2" "$1" >&2 || merging; }
@@ -42,6 +46,18 @@ mkdir -p .git/info
 git ls-files -z --others --exclude-standard --directory --no-empty-directory >.git/sluice-untracked
 tr '\n\0' '\1\n' <.git/sluice-untracked | sed 's/[][*?\\ ]/\\&/g; s|^|/|' | tr '\1' '?' >>.git/info/exclude
 changes >>.git/sluice-generated
+submodule_edits >.git/sluice-submodules
+`;
+
+/** Untracked files that are newer than this mark are the agent's. */
+export const AFTER_SETUP = `${IGNORE_GENERATED}: >.git/sluice-ready`;
+
+/** Applies what commit $2 changed since $1, and leaves it uncommitted. Prints the paths in conflict. */
+export const APPLY_KEPT = String.raw`${PRELUDE}
+apply() { git merge-recursive "$1" -- HEAD "$2" >&2 || [ -n "$(unmerged)" ]; }
+git update-index -q --refresh || true
+apply "$@" || { with_generated checkout; apply "$@"; }
+unmerged
 `;
 
 /** Prints the paths in conflict. */
@@ -64,8 +80,12 @@ fi
 unmerged
 `;
 
-/** Prints `conflicts` and their paths, or `rebase`, or `committed`, the head and three trees. */
+/**
+ * Commits with the message $1, and runs the repository's hooks unless $2 is `skip`. Prints `rebase`; or `conflicts` and
+ * their paths; or `hooks` and their output; or `committed`, the head, and lines that each begin with what they are.
+ */
 export const COMMIT = String.raw`${PRELUDE}
+message=$1 hooks=$2
 if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then echo rebase; exit; fi
 
 # An agent that only went to look at an older commit or the base left its work on the branch.
@@ -88,22 +108,71 @@ if merging || [ -n "$(git ls-files --unmerged; git rev-list --merges HEAD "^$sta
   if [ -n "$conflicts" ]; then printf 'conflicts\n%s\n' "$conflicts"; exit; fi
 fi
 
-git add --all
-with_generated reset
-if merging || ! git diff --cached --quiet; then git commit --quiet --no-verify -m "$message" >&2; fi
+stage() { git add --all; with_generated reset; }
+commit() (
+  if [ "$hooks" = skip ]; then git commit --quiet --no-verify -m "$message"; exit; fi
+  unset LC_ALL GIT_DIR GIT_WORK_TREE GIT_LITERAL_PATHSPECS
+  command git -c commit.gpgSign=false commit --quiet -m "$message"
+)
+stage
+added=$(git diff --cached --name-only --no-renames --diff-filter=A)
+if merging || ! git diff --cached --quiet; then
+  staged=$(git write-tree)
+  # A formatter's hook mends the files and fails, so that a person looks at them. The second try passes.
+  if ! output=$(commit 2>&1) && { stage; [ "$(git write-tree)" = "$staged" ] || ! output=$(commit 2>&1); }; then
+    printf 'hooks\n%s\n' "$output"
+    exit
+  fi
+fi
 
 # Nothing is ever forced, so after an amend, reset or rebase the files go on top of what the forge has.
-fork=$(git merge-base HEAD "$base")
 if ! contains HEAD "$start"; then
+  fork=$(git merge-base HEAD "$base")
   set -- -p "$start"
   contains "$start" "$fork" || set -- "$@" -p "$fork"
   git update-ref HEAD "$(git commit-tree "$@" -m "$message" 'HEAD^{tree}')"
-  fork=$(git merge-base HEAD "$base")
 fi
 git update-ref "$ref" HEAD
 git symbolic-ref HEAD "$ref"
-echo committed
-git rev-parse HEAD 'HEAD^{tree}' "$start^{tree}" "$fork^{tree}"
+head=$(git rev-parse HEAD)
+printf 'committed\n%s\n' "$head"
+[ -z "$added" ] || printf '%s\n' "$added" | sed 's/^/added /'
+[ ! -f .git/sluice-generated ] || sed 's/^[^ ]* [^ ]* [^ ]* \([^ ]*\) [A-Z]*./generated \1 /' .git/sluice-generated
+git for-each-ref --format='stray %(refname:short)' --no-merged HEAD --no-merged "$base" refs/heads refs/stash
+[ ! -d .git/worktrees ] || git worktree list --porcelain | sed -n '1d; s/^worktree /stray the worktree /p'
+# With nothing on the branch, the work may be in commits that the agent made on no branch at all.
+[ "$head" != "$start" ] || git rev-list --max-count=1 --reflog --not --all | sed 's/^/stray commit /'
+if [ -f .gitmodules ]; then
+  before=$(cat .git/sluice-submodules 2>/dev/null || cksum </dev/null)
+  [ "$(submodule_edits)" = "$before" ] || echo submodule edited
+fi
+`;
+
+/** Prints the LFS object $1, if the clone has it. */
+export const LFS_OBJECT = String.raw`${PRELUDE}
+cat .git/lfs/objects/*/*/"$1" 2>/dev/null || true
+`;
+
+/** Prints the files that the agent made and no commit has. A folder of packages or a cache is printed as one. */
+export const UNCOMMITTED = String.raw`${PRELUDE}
+[ -e .git/sluice-ready ] && mark=.git/sluice-ready || mark=.git/objects/info/alternates
+git ls-files -z --others --directory --no-empty-directory | xargs -0 sh -c '
+  for path; do
+    find "./$(dirname -- "$path")/$(basename -- "$path")" -type d \( -name node_modules -o -name .venv -o -name __pycache__ \
+      -o -name ".*cache" -o -name .tox -o -name target -o -name .gradle -o -name .next \) -newer "$0" -prune -print \
+      -o -type d \( -name node_modules -o -name .venv -o -name target \) -prune -o -type f -newer "$0" -print
+  done' "$mark" | sed 's|^\(\./\)*||'
+`;
+
+/** Prints a tar archive of the files of at most 1 MB among its arguments. It looks into folders only if absolute. */
+export const ARCHIVE = String.raw`${PRELUDE}
+for path; do
+  case $path in
+    /*) find -H "$path" -type f -size -2049 || true ;;
+    *) find "./$path" -prune -type f -size -2049 || true ;;
+  esac
+done >.git/sluice-archive
+[ ! -s .git/sluice-archive ] || tar -cf - -T .git/sluice-archive
 `;
 
 /** Prints the bundle, or nothing if there is no new commit. */

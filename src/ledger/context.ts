@@ -37,8 +37,8 @@ const {
   failures,
   ...issueColumns
 } = getTableColumns(issues);
-const { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow } = repos;
-const repoColumns = { id, listed, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow };
+const { id, listed, sourceId, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow } = repos;
+const repoColumns = { id, listed, sourceId, forgeId, owner, name, defaultBranch, cloneUrl, failedInRow };
 export const ISSUE_COLUMNS = issueColumns;
 
 type LoadedIssue = Pick<IssueRow, keyof typeof issueColumns>;

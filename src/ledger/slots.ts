@@ -57,7 +57,7 @@ export function readLeasedJob(
 }
 
 /** The first hold that applies, or NULL. It is SQL so that the batch that starts the job can check it. */
-function holdOn({ lease, behind, job, ceiling, now }: StartRequest): SQL<StartHold | null> {
+function startHold({ lease, behind, job, ceiling, now }: StartRequest): SQL<StartHold | null> {
   // A better job that only its own stage's cap holds back has no claim on this slot.
   const askingFirst = sql`${sameScope} AND ${outranks} AND other.runner_id != jobs.runner_id
     AND other.asked_at > ${now - ASKING_MS} AND (other.stage = jobs.stage OR other.stage_cap >= scopes.max_parallel)`;
@@ -77,7 +77,7 @@ function holdOn({ lease, behind, job, ceiling, now }: StartRequest): SQL<StartHo
 }
 
 /** Checked inside the batch that starts the job, so two starts cannot both take the last slot or the last dollar. */
-export const mayStart = (request: StartRequest): Guard => sql`${holdOn(request)} IS NULL`;
+export const mayStart = (request: StartRequest): Guard => sql`${startHold(request)} IS NULL`;
 
 const running = ({ ceiling, now }: StartRequest): Partial<JobRow> => ({
   state: 'running',
@@ -108,6 +108,6 @@ export async function noteWaiting({ db }: Ledger, request: StartRequest): Promis
     .update(jobs)
     .set({ askedAt: request.now, ahead: false })
     .where(holds(request.lease))
-    .returning({ hold: holdOn(request) });
+    .returning({ hold: startHold(request) });
   return job ? job.hold : 'stopped';
 }

@@ -1,4 +1,5 @@
 // What a runner is told about a job before it starts.
+import { authorOf } from '../protocol/commits.ts';
 import { millis } from '../protocol/duration.ts';
 import type { JobKind, JobSpec } from '../protocol/job.ts';
 import { stagePlan } from '../protocol/stages.ts';
@@ -17,6 +18,7 @@ export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTa
   const stage = task?.stage ?? 'triage';
   const { harness, model, effort, timeoutMs } = stagePlan(settings, stage);
   const goal = task?.goal ?? null;
+  const toPublish = (task?.kept?.approved && task.kept.result.change) || null;
   // A goal is resumed on the harness that began it, even if the config has moved on.
   const switched = goal !== null && goal.harness !== harness;
   return {
@@ -36,6 +38,10 @@ export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTa
     attempt: (task?.tried.length ?? 0) + 1,
     base: baseOf(context),
     branch: change?.branch ?? null,
+    pushed: Boolean(change?.head),
+    builtOn: change?.builtOn ?? null,
+    author: authorOf(settings.commit_author, host),
+    trailer: settings.commit_trailer,
     hasPull: change !== undefined && openPullOf(change) !== null,
     conflicted: task !== undefined && answers(task, 'conflict'),
     harness: goal?.harness ?? harness,
@@ -48,6 +54,7 @@ export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTa
     setup: settings.setup ?? null,
     verify: settings.verify ?? null,
     resume: goal && { harness: goal.harness, session: goal.session, workspace: goal.workspace },
-    approvedHead: (task?.kept?.approved && task.kept.result.change?.head) || null,
+    kept: toPublish ?? task?.unpushed ?? null,
+    approvedHead: toPublish?.head ?? null,
   };
 }

@@ -1,5 +1,6 @@
 // What the Worker tells a runner about a job.
 import * as z from 'zod';
+import { Author, Commits, SLUICE_AUTHOR } from './commits.ts';
 import { SECOND } from './duration.ts';
 import { AgentStage, DirectorMode, ForgeKind, HarnessName, Sha } from './vocabulary.ts';
 
@@ -12,7 +13,7 @@ export const PROTOCOL_HEADER = 'sluice-protocol';
 export const LEASE_MS = 120 * SECOND;
 export const HEARTBEAT_MS = 10 * SECOND;
 
-/** Where a native goal lives on the runner that began it. */
+/** Where a native goal lives on the runner that began it, or the workspace in which a `command` is to mend its work. */
 export const GoalHandle = z.object({
   harness: HarnessName,
   /** The harness's thread or conversation id. */
@@ -22,7 +23,7 @@ export const GoalHandle = z.object({
 export type GoalHandle = z.infer<typeof GoalHandle>;
 
 /**
- * `stage` runs an agent on an issue. `publish` pushes an issue's approved commit, with no agent. `triage` runs an agent
+ * `stage` runs an agent on an issue. `publish` pushes an issue's kept commit, with no agent. `triage` runs an agent
  * on many issues, so it belongs to their repository.
  */
 export const JobKind = z.enum(['stage', 'publish', 'triage']);
@@ -48,8 +49,15 @@ export const JobSpec = z.object({
   stage: AgentStage,
   attempt: z.int(),
   base: z.string(),
-  /** The issue's branch. The job starts from its tip if the forge has it, else from the base. */
+  /** The issue's branch. The job starts from its tip if Sluice has pushed to it, else from the base. */
   branch: z.string().nullable(),
+  /** The ledger knows of a push to the branch. Otherwise a branch of that name may be someone else's. */
+  pushed: z.boolean().default(false),
+  /** The newest commit of the base that the branch contains. If the base no longer has it, that was rewritten. */
+  builtOn: Sha.nullable().default(null),
+  author: Author.default(SLUICE_AUTHOR),
+  /** For each commit message, with `{harness}` and `{model}` still to be filled in. Empty for none. */
+  trailer: z.string().default(''),
   /** A pull request is open on the branch, so unfinished commits must not be pushed to it. */
   hasPull: z.boolean(),
   /** The branch conflicts with the base, which the job must merge in. */
@@ -64,7 +72,9 @@ export const JobSpec = z.object({
   setup: z.string().nullable(),
   verify: z.string().nullable(),
   resume: GoalHandle.nullable(),
-  /** What a `publish` job pushes: a kept commit whose protected paths a person approved. */
+  /** What a `publish` job pushes, or the unpushed work that an agent goes on from. */
+  kept: Commits.nullable().default(null),
+  /** The head that a `publish` job pushes. Runners of protocol 1 know only this. */
   approvedHead: Sha.nullable(),
 });
 export type JobSpec = z.infer<typeof JobSpec>;
@@ -105,6 +115,7 @@ export const Lease = z.object({
 });
 export type Lease = z.infer<typeof Lease>;
 
+/** `brief` is the prompt's context. Runners of protocol 1 read it by that name, and the permit as `grant`. */
 export const StartPermit = z.object({ brief: PromptContext, budgetUsd: z.number(), tokenBudget: z.int() });
 export type StartPermit = z.infer<typeof StartPermit>;
 

@@ -1,3 +1,4 @@
+import stripAnsi from 'strip-ansi';
 import * as z from 'zod';
 import { clip } from './text.ts';
 
@@ -19,7 +20,7 @@ const FENCE = /^\s*(?:```|~~~)/;
 
 /** The last outcome line in `text`, with the prose that follows it (else the prose before it) as retrospective. */
 export function parseOutcome(text: string): Outcome | null {
-  const lines = text.split(/\r\n?|\n/);
+  const lines = stripAnsi(text).split(/\r\n?|\n/);
   let fenced = false;
   let found: { at: number; status: string; rest: string } | null = null;
   for (const [at, line] of lines.entries()) {

@@ -1,5 +1,6 @@
 // What a runner tells the Worker when a job ends.
 import * as z from 'zod';
+import { Commits } from './commits.ts';
 import { GoalHandle } from './job.ts';
 import { Outcome } from './outcome.ts';
 import { clip } from './text.ts';
@@ -39,16 +40,6 @@ export const HarnessRecord = Usage.extend({
 });
 export type HarnessRecord = z.infer<typeof HarnessRecord>;
 
-/** The commits that a writing stage left. */
-const Commits = z.object({
-  head: Sha,
-  /** `kept` commits are only in the runner's mirror. */
-  fate: z.enum(['pushed', 'kept']),
-  /** Protected paths that they touch. If any, they were kept. */
-  protectedPaths: z.array(text(500)).overwrite((paths) => paths.slice(0, 50)),
-});
-type Commits = z.infer<typeof Commits>;
-
 /** The runner's own run of QA's proof. */
 export const Proof = z.object({ passesOnHead: z.boolean(), failsOnBase: z.boolean(), output: text(8000) });
 export type Proof = z.infer<typeof Proof>;
@@ -72,6 +63,8 @@ export const Answered = Common.extend({
   verify: z.enum(['passed', 'failed', 'none']).default('none'),
   /** More on what went wrong, for the operator and the next agent. It is never posted. */
   detail: text(4000).nullable().default(null),
+  /** Why the work cannot be published as the agent left it, in words that the agent can act on. */
+  problem: text(8000).nullable().default(null),
   proof: Proof.nullable().default(null),
   pullTemplate: text(20_000).nullable().default(null),
 });
@@ -95,3 +88,7 @@ export const JobResult = z.discriminatedUnion('kind', [
   Common.extend({ kind: z.literal('lost') }),
 ]);
 export type JobResult = z.infer<typeof JobResult>;
+
+/** The agent said done, and the runner found nothing against that. */
+export const isFinished = (result: JobResult): boolean =>
+  result.kind === 'answered' && result.outcome?.status === 'done' && result.verify !== 'failed' && !result.problem;

@@ -1,6 +1,7 @@
 // Each setting is defined here once. Config keys, flags, the JSON Schema and the reference derive from these schemas.
 import * as z from 'zod';
 import { parseRepoAddress } from './address.ts';
+import { AUTHOR_FORM } from './commits.ts';
 import { Duration, PositiveDuration } from './duration.ts';
 import { DirectorMode, HarnessName, Lane, Stage, Tier } from './vocabulary.ts';
 
@@ -72,6 +73,16 @@ export const ScopeSettings = z.strictObject({
   setup: Command.optional().describe('Prepares a workspace, in the sandbox; by default from .sluice.toml'),
   verify: Command.optional().describe('Must pass for work to be done; by default from .sluice.toml'),
   base_branch: Name.optional().describe('The branch that pull requests target; by default the default branch'),
+  commit_author: Name.regex(AUTHOR_FORM, 'write it as "Name <address>"')
+    .optional()
+    .describe('The author of commits, as "Name <address>"; by default the account that Sluice posts as'),
+  commit_trailer: z
+    .string()
+    .trim()
+    .max(200)
+    .regex(/^(?:[\w-]+: .+)?$/, 'write it as "Key: value" on one line, or leave it empty')
+    .default('Assisted-by: {harness} ({model})')
+    .describe('The last line of each commit message; empty for none'),
   reviewers: Names.default([]).describe('People asked to review each pull request'),
   triage: z.boolean().default(false).describe('Label untriaged issues first'),
   tags: Names.default([]).describe('Only runners with all of these tags take the jobs'),

@@ -5,6 +5,7 @@ import { jobExists, markEnded } from '../ledger/leases.ts';
 import type { Guard, Statement } from '../ledger/ledger.ts';
 import type { JobRow } from '../ledger/schema.ts';
 import { completeRun } from '../ledger/scopes.ts';
+import { resolveAgain } from '../ledger/sources.ts';
 import { scheduleTriage, storeScore } from '../ledger/triage.ts';
 import { Triage } from '../protocol/answers.ts';
 import { HOUR, MINUTE } from '../protocol/duration.ts';
@@ -56,7 +57,13 @@ export async function endJob(
 
   const { cappedByDailyBudget } = job;
   const event = { kind: 'finished', result, runner: job.runnerId ?? '', usd, cappedByDailyBudget } as const;
-  return apply(run, await loadIssue(ledger, job.issueId), event, { guard, also: ending });
+  const context = await loadIssue(ledger, job.issueId);
+  // The repository or its default branch may have been renamed, which the next job must know.
+  if (result.kind === 'unavailable' && result.cause === 'git') {
+    ending.push(resolveAgain(context.repo.sourceId));
+    run.pending.due = true;
+  }
+  return apply(run, context, event, { guard, also: ending });
 }
 
 const UNSURE = { tier: 'P3', mode: 'consult', score: 0, reason: 'Triage gave no answer for it.' } as const;

@@ -3,6 +3,7 @@ import { expiryOf } from '../backlog/markers.ts';
 import { newCommands, rivalReservation } from '../backlog/thread.ts';
 import { type IssueContext, loadIssue, reloadIssue } from '../ledger/context.ts';
 import { dropWriteResults } from '../ledger/outbox.ts';
+import { resolveAgain } from '../ledger/sources.ts';
 import { markReconciled } from '../ledger/tasks.ts';
 import { SECOND } from '../protocol/duration.ts';
 import { recordFailure } from '../runtime/failures.ts';
@@ -47,12 +48,18 @@ async function catchUp(run: Invocation, context: IssueContext): Promise<number> 
   const ownChanges = context.issue.writeResults.length;
   await applyAll(run, context, () => {
     const { id, writeResults } = context.issue;
-    return { events: writeResults, also: [dropWriteResults(id, writeResults.length)] };
+    // A pull request is refused if its base has been renamed, which a retry must know.
+    const refresh = writeResults.some(({ kind }) => kind === 'write-refused')
+      ? [resolveAgain(context.repo.sourceId)]
+      : [];
+    return { events: writeResults, also: [dropWriteResults(id, writeResults.length), ...refresh] };
   });
 
   const { phase } = context.issue.workflow;
-  // A job gets the issue's latest text, and an older row must not make it look as if a label had been taken off.
-  stale ||= phase.name === 'admitted' || (parkedOf(phase)?.label?.written ?? false);
+  // A job must get the issue's latest text.
+  stale ||= phase.name === 'admitted';
+  // A row from before Sluice added its label would look as if a person had taken that off, which means a retry.
+  stale ||= parkedOf(phase)?.label?.written ?? false;
   const fresh = stale ? await refreshIssue(run, context, context.issue.number) : null;
   if (stale) {
     await reloadIssue(run.ledger, context);

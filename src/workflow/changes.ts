@@ -10,12 +10,18 @@ import { moveHead, resume, showGates } from './stages.ts';
 import type { AgentTask, Phase } from './state.ts';
 import { pullBody } from './wording.ts';
 
+const UNPUBLISHABLE = 'The agent said done, but its work cannot be published as it is';
+
 export function changed(transition: Transition, task: AgentTask, reported: Answered, runner: string): Phase {
   const { state, issue, settings, now } = transition;
-  // A `publish` job ran no agent, so the outcome is that of the job that made the commit.
-  const published = task.kept?.approved && reported.change?.fate === 'pushed' ? task.kept.result : null;
-  const result = published ? { ...published, change: reported.change } : reported;
-  const { outcome, change: commits, detail } = result;
+  const toPublish = task.kept?.approved ? task.kept.result : null;
+  // A `publish` job runs no agent, and has an outcome only if it failed. The commit stays kept for a retry.
+  if (toPublish && reported.outcome && reported.outcome.status !== 'done') {
+    const { status, summary } = reported.outcome;
+    return park(transition, task, status, { code: 'agent-stopped', summary, detail: reported.detail });
+  }
+  const result = toPublish ? { ...toPublish, change: reported.change } : reported;
+  const { outcome, change: commits, detail, problem } = result;
   task.kept = null;
   state.change.forkedFrom ??= result.checkedOut;
 
@@ -27,10 +33,14 @@ export function changed(transition: Transition, task: AgentTask, reported: Answe
   const { status, summary, retrospective } = outcome;
   const stop = (as: 'blocked' | 'failed', reason: Reason): Phase => park(transition, task, as, reason, retrospective);
   if (status !== 'done') return stop(status, { code: 'agent-stopped', summary, detail });
+  if (problem && !task.mending) return sendBack(transition, task, problem);
+  if (problem) return stop('failed', { code: 'agent-stopped', summary: UNPUBLISHABLE, detail });
   if (!commits) return stop('blocked', { code: 'no-change', summary });
   if (result.verify === 'failed') return stop('failed', { code: 'verify-failed', detail });
   if (commits.fate === 'kept') {
-    task.kept = { result: { ...result, record: null }, runner, at: now, approved: false };
+    const onlyPushFailed = commits.protectedPaths.length === 0;
+    task.kept = { result: { ...result, record: null }, runner, at: now, approved: onlyPushFailed };
+    if (onlyPushFailed) return resume(transition, task, { code: 'requeued', why: 'its commit is still to be pushed.' });
     return stop('blocked', { code: 'protected-paths', head: commits.head, paths: commits.protectedPaths, detail });
   }
 
@@ -42,4 +52,12 @@ export function changed(transition: Transition, task: AgentTask, reported: Answe
     return resume(transition, { kind: 'open-pull', stage: task.stage, description: pullBody(issue.key, result) });
   showGates(transition);
   return resume(transition, null);
+}
+
+/** The next job resumes the same workspace, where the agent can still reach what it left out. */
+function sendBack(transition: Transition, task: AgentTask, problem: string): Phase {
+  exitStage(transition, 'sent-back', `${UNPUBLISHABLE}.`);
+  task.mending = true;
+  task.tried.push(problem);
+  return resume(transition, task, { code: 'requeued', why: 'its agent is to mend what cannot be published.' });
 }

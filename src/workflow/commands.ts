@@ -1,10 +1,10 @@
 // Retry, cancel and approve, from the command line or as comments.
 import { SECOND } from '../protocol/duration.ts';
-import { clip, tail } from '../protocol/text.ts';
+import { clip } from '../protocol/text.ts';
 import { isGate } from '../protocol/vocabulary.ts';
 import type { EventOf, Transition } from './events.ts';
 import { exitStage, park, parked, removeOwnLabels } from './phases.ts';
-import { agentTaskOf, needsApproval, openPullOf, taskOf } from './selectors.ts';
+import { agentTaskOf, joinGuidance, needsApproval, openPullOf, taskOf } from './selectors.ts';
 import { newTask, resume, startOver } from './stages.ts';
 import { Counters, type Phase, type PhaseOf, type Task } from './state.ts';
 
@@ -15,8 +15,7 @@ const GUIDANCE_LIMIT = 8000;
 /** While an agent works there is nothing to retry. The guidance waits for the next job, and makes sure there is one. */
 export function keepGuidance({ state }: Transition, phase: Phase, { guidance }: Retry): Phase {
   if (guidance) {
-    const all = [state.guidance, clip(guidance, GUIDANCE_LIMIT)].filter(Boolean).join('\n\n');
-    state.guidance = tail(all, 4 * GUIDANCE_LIMIT);
+    state.guidance = joinGuidance(state.guidance, clip(guidance, GUIDANCE_LIMIT));
     state.guidanceIsForGate = phase.name === 'parked' && phase.task !== null && isGate(phase.task.stage);
   }
   return phase;
@@ -48,7 +47,9 @@ function isRetriable(phase: Phase, { fresh }: Retry): boolean {
 function retriedTask(phase: Phase, { guidance, fresh }: Retry): Task {
   const task = taskOf(phase);
   if (task?.kind !== 'agent') return task && guidance ? newTask(task.stage) : task;
-  return fresh ? newTask(task.stage) : { ...task, tried: [], outages: 0, kept: null };
+  // Work that only failed to be pushed is pushed now, unless a person has asked for something else.
+  const kept = task.kept?.approved && !guidance ? task.kept : null;
+  return fresh ? newTask(task.stage) : { ...task, tried: [], outages: 0, mending: false, kept };
 }
 
 export function dropGuidance({ state }: Transition, phase: Phase): Phase {

@@ -51,11 +51,15 @@ function leave(transition: Transition, from: Phase, to: Phase, event: Event): vo
   }
   if (to.name === 'held' || isSettled(to)) release(transition);
 
-  const [was, is] = [cycleIn(from), cycleIn(to)];
-  if (was.join() !== is.join()) effects.push({ kind: 'wake', issues: [...was, ...is] });
+  wakeCycle(transition, to);
 }
 
-function cycleIn(phase: Phase): number[] {
+/** The issues of a cycle of blockers all name it, so they are woken when it forms or ends. */
+function wakeCycle({ state, issue, effects }: Transition, phase: Phase): void {
+  // Only an inspection can confirm a cycle of the tracker's own links. Waking the others before that would never end.
+  if (issue.cycle && (phase.name === 'queued' || phase.name === 'admitted')) return;
   const reason = reasonOf(phase);
-  return reason.code === 'blocker-cycle' ? reason.ids : [];
+  const cycle = reason.code === 'blocker-cycle' ? reason.ids : [];
+  if (cycle.join() !== state.cycle.join()) effects.push({ kind: 'wake', issues: [...state.cycle, ...cycle] });
+  state.cycle = cycle;
 }

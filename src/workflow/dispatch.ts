@@ -6,7 +6,7 @@ import { blockedBy } from './eligibility.ts';
 import type { EventOf, Inspection, Transition } from './events.ts';
 import { block, held, parked } from './phases.ts';
 import { reserve } from './reservations.ts';
-import { hasBegun } from './selectors.ts';
+import { hasBegun, joinGuidance } from './selectors.ts';
 import { firstStage, newTask, recordPull, resume } from './stages.ts';
 import type { AgentTask, Phase, PhaseOf } from './state.ts';
 import { branchName } from './wording.ts';
@@ -23,7 +23,7 @@ export function admit(transition: Transition, phase: PhaseOf<'queued'>): Phase {
     return block(transition, phase.task, { code: 'issue-budget', usd: settings.issue_budget_usd });
 
   const task = phase.task ?? newTask(firstStage(settings));
-  // Until there is something to show for it, a change of `workflow` still takes effect.
+  // A change of the `workflow` setting applies to an issue that has no commits and no goal yet.
   const atFirstStage = task.stage === 'work' || task.stage === 'investigate';
   if (atFirstStage && !state.change.head && !task.goal && !task.kept) task.stage = firstStage(settings);
   if (!hasBegun({ ...state, phase })) state.admittedAt = now;
@@ -80,7 +80,7 @@ function offer(
   const { feedback, tried } = task;
   const context = {
     issue,
-    guidance: state.guidance ?? task.guidance,
+    guidance: joinGuidance(task.guidance, state.guidance),
     feedback,
     plan: state.change.plan,
     tried,
@@ -94,7 +94,7 @@ export function start(transition: Transition, { task }: PhaseOf<'admitted'>, { r
   const { state } = transition;
   state.counters.jobs += 1;
   // A job that only publishes a kept commit has no agent to give the guidance to.
-  if (!task.kept) [task.guidance, state.guidance] = [state.guidance ?? task.guidance, null];
+  if (!task.kept) [task.guidance, state.guidance] = [joinGuidance(task.guidance, state.guidance), null];
   // An investigation may end by only proposing to close, which should leave no trace on the tracker.
   if (task.stage !== 'investigate') reserve(transition, task.stage, runner);
   return { name: 'running', task, reason: { code: 'running', stage: task.stage, runner } };

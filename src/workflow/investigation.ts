@@ -32,7 +32,7 @@ export function investigated(transition: Transition, task: AgentTask, result: An
   if (decision === 'fix') {
     state.change.plan = { reason, scopeFiles: scope_files };
     // An investigation cannot act on guidance, so the stage that can is given all of it.
-    state.guidance &&= [task.guidance, state.guidance].filter(Boolean).join('\n\n');
+
     return resume(transition, newTask('implement', task.guidance));
   }
   if (decision === 'triage') {

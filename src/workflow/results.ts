@@ -6,7 +6,7 @@ import { isGate, writesCode } from '../protocol/vocabulary.ts';
 import { attemptFailed } from './attempts.ts';
 import { changed } from './changes.ts';
 import { retry } from './commands.ts';
-import type { EventOf, Transition } from './events.ts';
+import type { Effect, EventOf, Transition } from './events.ts';
 import { judged } from './gates.ts';
 import { investigated } from './investigation.ts';
 import { exitStage, held, park, write } from './phases.ts';
@@ -24,19 +24,27 @@ const BRIEF_OUTAGES = 2;
 /** About an hour and a half of a provider's. A paused harness is waited for however long it takes. */
 const LONG_OUTAGES = 6;
 
-function recordJob(transition: Transition, { result, usd }: Finished): void {
+/** `task` is the one that the job was for, unless that has been dropped. */
+function recordJob(transition: Transition, task: AgentTask | null, { result, usd }: Finished): void {
   const { state } = transition;
   state.counters.usd += usd;
   state.totalUsd += usd;
-  if (result.change?.fate === 'pushed' && state.change.branch) moveHead(transition, result.change.head, 'sluice');
+  const commits = result.change;
+  if (!commits) return;
+  const canGoOn = commits.fate === 'kept' && commits.start !== null && commits.protectedPaths.length === 0;
+  if (task) task.unpushed = canGoOn ? commits : null;
+  if (commits.fate === 'kept' || !state.change.branch) return;
+  state.change.branch = commits.branch ?? state.change.branch;
+  state.change.builtOn = commits.builtOn ?? state.change.builtOn;
+  moveHead(transition, commits.head, 'sluice');
 }
 
 /** Whatever stopped the job has already decided what comes next. */
 export function stoppedJobFinished(transition: Transition, phase: Phase, event: Finished): Phase {
   if (!transition.state.stoppingJob) return phase;
   transition.state.stoppingJob = false;
-  recordJob(transition, event);
   const task = agentTaskOf(phase);
+  recordJob(transition, task?.stopped ? task : null, event);
   if (task?.stopped && event.result.goal) task.goal = { ...event.result.goal, runner: event.runner };
   if (task) task.stopped = false;
   return phase;
@@ -50,7 +58,7 @@ export function jobFinished(
 ): Phase {
   const { state } = transition;
   const { result, runner } = event;
-  recordJob(transition, event);
+  recordJob(transition, task, event);
   if (result.goal) task.goal = { ...result.goal, runner: task.goal?.runner ?? runner };
   else if (result.kind !== 'lost') task.goal = null;
 
@@ -61,11 +69,19 @@ export function jobFinished(
   if (!free && name === 'admitted') state.counters.jobs += 1;
   if (!free) task.outages = 0;
 
+  const [{ reservation }, earlierEffects] = [state, transition.effects.length];
   const next = spentTheDay ? waitForTomorrow(transition, task) : afterResult(transition, task, event);
-  // A person said "retry" while this job ran, so parking it would only make them say it again.
   const wasRetried = name === 'running' && state.guidance !== null && next.name === 'parked' && !task.kept;
-  return wasRetried ? retry(transition, next, { guidance: null, fresh: false }) : next;
+  if (!wasRetried) return next;
+  // A person said "retry" while this job ran. Parking it would only make them say it again, so nobody is told of that.
+  transition.effects = transition.effects.filter((effect, at) => at < earlierEffects || !announcesParking(effect));
+  state.reservation = reservation;
+  return retry(transition, { ...next, label: null }, { guidance: null, fresh: false });
 }
+
+const announcesParking = (effect: Effect): boolean =>
+  effect.kind === 'count-failure' ||
+  (effect.kind === 'write' && ['comment', 'add-labels', 'notify'].includes(effect.write.kind));
 
 function afterResult(transition: Transition, task: AgentTask, { result, runner, usd }: Finished): Phase {
   switch (result.kind) {
@@ -105,7 +121,7 @@ function interrupted(transition: Transition, task: AgentTask, decision: string, 
 }
 
 function unavailable(transition: Transition, task: AgentTask, { cause, reason }: Unavailable): Phase {
-  // An approved commit that could not be pushed has to be made, and approved, again.
+  // The kept commit cannot be published after all, so an agent takes the work up again.
   if (cause === 'interrupted') return interrupted(transition, { ...task, kept: null }, 'unavailable', reason);
   exitStage(transition, 'unavailable', reason);
   const outages = ++task.outages;

@@ -2,11 +2,14 @@
 import { MINUTE } from '../protocol/duration.ts';
 import { commandFor, type Reason } from '../protocol/reasons.ts';
 import { RESERVATION_MS } from '../protocol/reservation.ts';
+import { tail } from '../protocol/text.ts';
 import { Gate, type IssueState, type Stage } from '../protocol/vocabulary.ts';
 import type { AgentTask, Change, OwnPull, Phase, Task, WorkflowState } from './state.ts';
 
 /** Early enough for a paced outbox to post the new reservation before the old one lapses. */
 export const RENEW_AFTER_MS = RESERVATION_MS - 20 * MINUTE;
+
+const ALL_GUIDANCE_LIMIT = 32_000;
 
 const ISSUE_STATES = {
   queued: 'queued',
@@ -91,8 +94,11 @@ export function takesFeedback(phase: Phase): boolean {
 }
 
 /** The guidance that its next agent would be given. */
-export const guidanceOf = ({ guidance, phase }: WorkflowState): string | null =>
-  guidance ?? agentTaskOf(phase)?.guidance ?? null;
+export const guidanceOf = ({ guidance, phase }: Pick<WorkflowState, 'guidance' | 'phase'>): string | null =>
+  joinGuidance(agentTaskOf(phase)?.guidance ?? null, guidance);
+
+export const joinGuidance = (earlier: string | null, later: string | null): string | null =>
+  tail([earlier, later].filter(Boolean).join('\n\n'), ALL_GUIDANCE_LIMIT) || null;
 
 /** When it next needs a `reconcile` event, if nothing else happens. */
 export function wakeAt({ phase, reservation }: WorkflowState): number | null {

@@ -36,7 +36,8 @@ export function resume(transition: Transition, task: Task, reason?: Reason): Pha
   const stage = current?.stage === 'fix' ? 'fix' : stageWithPull(transition);
   if (!stage) return handOver(transition, pull);
   if (stage === current?.stage) return queued(transition, current, reason);
-  const next = newTask(stage, current?.guidance);
+  // What a gate was told is about judging the change, and would pass for a request to fix it.
+  const next = newTask(stage, stage === 'fix' ? null : current?.guidance);
   return queued(transition, stage === 'fix' ? { ...next, ...feedbackFor(transition, next, null) } : next);
 }
 

@@ -1,6 +1,7 @@
 // Where one issue stands. Data lives with the narrowest thing that it is about (the phase, the task, the head, the
 // change or the issue), so it goes when that thing goes and nothing has to be reset by hand.
 import * as z from 'zod';
+import { Commits } from '../protocol/commits.ts';
 import { Feedback, GoalHandle } from '../protocol/job.ts';
 import { Outcome } from '../protocol/outcome.ts';
 import { Reason } from '../protocol/reasons.ts';
@@ -29,8 +30,12 @@ export const AgentTask = z.object({
   goal: maybe(GoalHandle.extend({ runner: z.string() })),
   /** Its job was told to stop. If that job then reports a goal, the goal is this task's. */
   stopped: flag,
-  /** A commit that changes protected paths. It stays on its runner until a person approves it. */
+  /** Finished work that is only on its runner, because its push failed or it changes protected paths and needs approval. */
   kept: maybe(z.object({ result: Answered, runner: z.string(), at: time, approved: z.boolean() })),
+  /** Unfinished work that is only on a runner. The next agent there goes on from it. */
+  unpushed: maybe(Commits),
+  /** Its agent has been told why its work cannot be published, which it is told once. */
+  mending: flag,
   /** What a person told its agents. */
   guidance: maybe(z.string()),
   /** What a `fix` must answer, as of the last reading, and the reviews that this came from. */
@@ -52,7 +57,7 @@ const MergeWatch = z.object({
   /** The checks that were all green, and since when. */
   green: maybe(z.object({ names: z.string(), since: time })),
   refusals: count,
-  /** The next reading only learns what became of the last merge. Another merge would follow it without a pause. */
+  /** The forge has just answered a merge. The next reading must not ask again, or refusals would repeat with no pause. */
   justAnswered: flag,
 });
 export type MergeWatch = z.infer<typeof MergeWatch>;
@@ -142,6 +147,8 @@ export const Change = z.object({
   branch: maybe(z.string()),
   /** The commit that its first writing job began from. */
   forkedFrom: maybe(z.string()),
+  /** The newest commit of the base that Sluice's last push contains. */
+  builtOn: maybe(z.string()),
   head: maybe(Head),
   /** What the last writing agent said, for the closing comment. */
   outcome: maybe(Outcome),
@@ -173,6 +180,8 @@ export const WorkflowState = z.object({
   guidance: maybe(z.string()),
   /** That guidance was given to a gate that was parked. It says how to judge the change, so it calls for no fix. */
   guidanceIsForGate: flag,
+  /** The other issues of the cycle of blockers in which it was last found. */
+  cycle: z.array(z.int()).default([]),
   /** When it was admitted as new work, which counts against `--limit`. */
   admittedAt: maybe(time),
   /** It is in the day's count of finished issues. */

@@ -63,7 +63,7 @@ export function pullBody(key: string, { outcome, verify, pullTemplate }: Answere
     closes(key),
     outcome && line(outcome.summary),
     verify === 'passed'
-      ? "The repository's `verify` command passed on this change."
+      ? "The repository's `verify` command passed in a fresh clone of this change."
       : '**Unverified:** the repository has no `verify` command, so Sluice ran no tests on this change.',
     pullTemplate && `---\n\n${pullTemplate.trim()}`,
   );

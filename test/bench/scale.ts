@@ -33,7 +33,7 @@ export async function firstSync() {
   return rows;
 }
 
-const advert = () => ({
+const info = () => ({
   id: randomUUID(),
   slots: 1,
   tags: [],
@@ -54,7 +54,7 @@ export function jobCycles() {
     const client = connect({ url: fleet.url, token });
     const claim = (runner: object) => client('claim', { runner, token: randomUUID(), holding: [], want: 'now' });
     await until(async () => (await fleet.client('issues', { ready: true, limit: 200 })).issues.length === 200, 500);
-    const claims = await sample(100, () => claim(advert()).then(({ lease }) => client('giveBack', lease)));
+    const claims = await sample(100, () => claim(info()).then(({ lease }) => client('giveBack', lease)));
 
     const ends = Date.now() + seconds * 1000;
     const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
@@ -65,7 +65,7 @@ export function jobCycles() {
       outcome: { status: 'blocked', summary: 'No.', retrospective: '' },
     };
     async function work() {
-      for (const runner = advert(); Date.now() < ends;) {
+      for (const runner = info(); Date.now() < ends;) {
         const { lease } = await claim(runner);
         if (!lease) await pause();
         else {

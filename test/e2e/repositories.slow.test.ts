@@ -3,24 +3,14 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { readJournal } from '../../runner/job/journal.ts';
-import { done, fixes, writes } from '../support/agents.ts';
-import type { TestForge, TestRepo } from '../support/forge.ts';
+import { fixes } from '../support/agents.ts';
+import type { TestForge } from '../support/forge.ts';
 import { startGitea } from '../support/gitea.ts';
-import { PATH, type User } from '../support/user.ts';
-import { backlog, numbers, scene } from './scene.ts';
+import { backlog, cloneOf, numbers, scene } from './scene.ts';
 
 let forge: TestForge;
 beforeAll(async () => void (forge = await startGitea()));
 afterAll(() => forge.stop());
-
-/** Runs scripts in the user's own clone. */
-function cloneOf(user: User, repo: TestRepo) {
-  const sh = (script: string) =>
-    execFileSync('sh', ['-ec', script], { cwd: user.folder, env: { PATH, HOME: user.home }, encoding: 'utf8' });
-  sh(`git clone -q ${repo.cloneUrl.replace('//', `//${forge.owner}:${forge.token}@`)} .
-    git config user.name Owner; git config user.email owner@localhost`);
-  return sh;
-}
 
 test('--sign signs every commit with an SSH key', async () => {
   const repo = await backlog(forge, 1);
@@ -32,27 +22,8 @@ test('--sign signs every commit with an SSH key', async () => {
 
   const { head } = (await user.sluice(['show', '1', '--json'])).json;
   expect(await repo.pulls()).toMatchObject([{ head }]);
-  const sh = cloneOf(user, repo);
-  expect(sh(`git -c gpg.ssh.allowedSignersFile=${key}.signers log --format=%G? main..${head}`)).toBe('G\nG\n');
-});
-
-test('a submodule that setup fetches can be used and stays as it was, among paths with spaces', async () => {
-  const library = await forge.createRepo({ files: { 'lib.txt': 'from the library' } });
-  const repo = await backlog(forge, 1, {
-    files: { '.sluice.toml': `setup = "git submodule update --init"\nverify = "cat 'my docs/copy é.txt'"\n` },
-  });
-  const { user, drain } = await scene(
-    forge,
-    () => `${writes('my docs/new.txt', '')}; cp 'third party/lib/lib.txt' 'my docs/copy é.txt'; ${done()}`,
-  );
-  const sh = cloneOf(user, repo);
-  sh(`git submodule -q add ../${library.name}.git 'third party/lib'; git commit -qm Library; git push -q 2>&1`);
-  const flags = ['--state-dir', join(user.home, 'my state'), '--allow-host', new URL(forge.origin).host];
-  expect(numbers((await drain([repo], ...flags)).json.done)).toEqual([1]);
-
-  expect(sh('git fetch -q; git diff --name-only -z main origin/fix/issue-1-issue-1')).toBe(
-    'my docs/copy é.txt\0my docs/new.txt\0',
-  );
+  const sh = cloneOf(forge, user, repo);
+  expect(sh(`git -c gpg.ssh.allowedSignersFile=${key}.signers log --format=%G? main..${head}`)).toBe('G\nG');
 });
 
 const peakMiB = (pid: number) => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024;

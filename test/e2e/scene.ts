@@ -1,8 +1,11 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { answers, type Call, fixes, type Play, startAgents, writes } from '../support/agents.ts';
 import type { Status, TestForge, TestRepo } from '../support/forge.ts';
-import { newUser } from '../support/user.ts';
+import { newUser, PATH, type User } from '../support/user.ts';
 
 /** A user and scripted agents, for the length of one test. */
 export async function scene(forge: TestForge, play?: Play) {
@@ -31,6 +34,19 @@ export async function scene(forge: TestForge, play?: Play) {
     drain: (repos: TestRepo[], ...more: string[]) => user.sluice(drainArgs(repos, ...more)),
   };
 }
+
+/** Runs scripts in the user's own clone. */
+export function cloneOf(forge: TestForge, user: User, repo: TestRepo) {
+  const cwd = join(user.folder, repo.name);
+  const options = { cwd, env: { PATH, HOME: user.folder }, encoding: 'utf8', stdio: 'pipe' } as const;
+  const sh = (script: string) => execFileSync('sh', ['-ec', script], options).trim();
+  mkdirSync(cwd);
+  sh(`git clone -q ${repo.cloneUrl.replace('//', `//${forge.owner}:${forge.token}@`)} .
+    git config user.name Owner; git config user.email owner@localhost`);
+  return sh;
+}
+
+export const branchOf = (issue: number) => `fix/issue-${issue}-issue-${issue}`;
 
 export const numbers = (items: { number: number }[]) => items.map(({ number }) => number).toSorted((a, b) => a - b);
 

@@ -142,7 +142,7 @@ async function storm(rig: Rig, repo: Repo, random: Random, approvals: Approval[]
     if (rig.busy && random.chance(0.78)) await rig.step();
     else if (rig.messages.length > 0 && random.chance(0.4)) rig.deliver();
     else if (random.chance(0.1)) {
-      // A chore's lease outlasts any one call to the forge, so long gaps fall between invocations.
+      // A task's lease outlasts any one call to the forge, so long gaps fall between invocations.
       if (!rig.busy) rig.now += random.below(70 * SECOND);
       rig.tick();
       reportChecks(repo, () =>

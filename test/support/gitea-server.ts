@@ -1,5 +1,6 @@
 // A real, throw-away Gitea process on a loopback port.
 import { execFileSync, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, copyFileSync, mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -19,6 +20,8 @@ HTTP_PORT = ${port}
 ROOT_URL = http://127.0.0.1:${port}/
 DISABLE_SSH = true
 OFFLINE_MODE = true
+LFS_START_SERVER = true
+LFS_JWT_SECRET = ${randomBytes(32).toString('base64url')}
 [database]
 DB_TYPE = sqlite3
 PATH = ${dir}/gitea.db

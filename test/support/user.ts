@@ -38,7 +38,8 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
   const outputs: { stderr: string }[] = [];
 
   function start(args: string[], more: Record<string, string> = {}) {
-    const child = spawn(process.execPath, [user.bin ?? bin, ...args], {
+    const [program, ...rest] = [...user.wrapper, process.execPath, user.bin ?? bin, ...args];
+    const child = spawn(program!, rest, {
       cwd: folder,
       env: { PATH, HOME: home, SLUICE_STATE_DIR: stateDir, ...user.env, ...more },
       stdio: ['ignore', 'pipe', 'pipe'],
@@ -88,6 +89,8 @@ export function newUser(env: Record<string, string> = {}, bin = BIN) {
     env: { ...env },
     /** Another build of the command, for as long as it is set. */
     bin: undefined as string | undefined,
+    /** A program that starts the command, with its arguments. */
+    wrapper: [] as string[],
     home,
     folder,
     stateDir,

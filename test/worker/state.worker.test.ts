@@ -250,3 +250,39 @@ test("an issue's key follows its repository's name", async () => {
   await rig.pass(7);
   expect((await rig.issue(1)).key).toBe('acme/renamed#1');
 });
+
+test.for([2, 3])("a cycle of %i of the tracker's own dependencies is named, and then left at rest", async (count) => {
+  const { rig, repo } = await newRig(count, null);
+  for (let number = 1; number <= count; number++) repo.change(number, { dependsOn: [(number % count) + 1] });
+  await rig.configure({});
+  for (let number = 1; number <= count; number++) expect((await rig.issue(number)).reasonCode).toBe('blocker-cycle');
+  repo.change(1, { dependsOn: [] });
+  await rig.refresh();
+  expect((await rig.issue(1)).state).toBe('done');
+  expect((await rig.issue(count)).reasonCode).toBe('blocked');
+});
+
+test('an agent that takes over from one that crashed has the earlier guidance as well as the later', async () => {
+  const { rig, runner } = await newRig(1);
+  runner.agent = () => outcome('blocked');
+  await rig.work();
+  runner.agent = () => null;
+  await rig.admin('retry', { issues: ['1'], guidance: 'First.' });
+  await rig.work();
+  await rig.admin('retry', { issues: ['1'], guidance: 'Second.' });
+  runner.agent = (work) => (runner.started.length > 2 ? usual(work) : { kind: 'crashed', reason: 'It died.' });
+  await rig.work();
+  expect(guidanceGiven(runner).at(-1)).toEqual(['work', 'First.\n\nSecond.']);
+});
+
+test('an issue that was retried while its job ran is never said to be parked', async () => {
+  const { rig, repo, runner, said } = await newRig(1, { workflow: 'gated' });
+  const reviews = () => runner.started.filter(({ spec }) => spec.stage === 'review').length;
+  runner.agent = (work) => (work.spec.stage !== 'review' ? usual(work) : reviews() === 1 ? REJECTION : null);
+  await rig.work();
+  await rig.admin('retry', { issues: ['1'], guidance: 'Keep the old API.' });
+  runner.agent = (work) => (work.spec.stage === 'review' && reviews() === 2 ? REJECTION : usual(work));
+  await rig.pass(2);
+  expect([(await rig.issue(1)).state, repo.issue(1).labels]).toEqual(['done', ['headless']]);
+  expect(said(1).join()).not.toContain('blocked');
+});

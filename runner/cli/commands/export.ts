@@ -7,7 +7,7 @@ import { CSV_HEADER, csvRows, laterPulls, type LaterPulls } from '../audit-csv.t
 import { examples, optionsOf } from '../command.ts';
 import { eventPages } from '../paging.ts';
 import { write } from '../terminal/output.ts';
-import { inertJson } from '../terminal/text.ts';
+import { printableJson } from '../terminal/text.ts';
 import { withWorker } from '../worker.ts';
 
 const ExportFlags = z.object({
@@ -27,10 +27,10 @@ interface Format {
 // Written page by page, so that a log of any length takes little memory.
 const FORMATS = {
   csv: { head: CSV_HEADER, page: (events, _isFirst, pulls) => csvRows(events, pulls), foot: '' },
-  jsonl: { head: '', page: (events) => events.map((event) => `${inertJson(event)}\n`).join(''), foot: '' },
+  jsonl: { head: '', page: (events) => events.map((event) => `${printableJson(event)}\n`).join(''), foot: '' },
   json: {
     head: '{"events":[',
-    page: (events, isFirst) => (isFirst ? '' : ',') + events.map((event) => `\n${inertJson(event)}`).join(','),
+    page: (events, isFirst) => (isFirst ? '' : ',') + events.map((event) => `\n${printableJson(event)}`).join(','),
     foot: '\n]}\n',
   },
 } satisfies Record<string, Format>;

@@ -4,8 +4,13 @@ import { messageOf } from '../../../src/protocol/text.ts';
 import { CONFIG_NAME, readConfigFile } from '../config/file.ts';
 import { addFlags, givenFlags, parseFlags } from '../config/flags.ts';
 import { gitOrigin } from '../config/repos.ts';
-import { everyScope, flagsIn, resolveConfig } from '../config/resolve.ts';
+import { tokensFor, tokensIn } from '../config/credentials.ts';
+import { everyScope, flagsIn, resolveConfig, resolveRunner } from '../config/resolve.ts';
 import { stateDirOf } from '../config/state-dir.ts';
+import { checkBuilds } from '../doctor/build.ts';
+import { attempt, BuildFlags, type Finding } from '../doctor/finding.ts';
+import { withMachine } from '../doctor/machine.ts';
+import type { Client } from '../../system/client.ts';
 import { EXIT, Failure } from '../../system/failure.ts';
 import { choose, InitFlags } from '../init/choose.ts';
 import { createLabels } from '../init/each-repo.ts';
@@ -14,11 +19,15 @@ import { configText } from '../init/template.ts';
 import { examples, type Options, optionsOf } from '../command.ts';
 import { exitCodeFor } from '../errors.ts';
 import { confirm } from '../terminal/ask.ts';
+import { findingText } from '../terminal/findings.ts';
 import { present, say } from '../terminal/output.ts';
 
 export function define(command: Command): void {
-  command.description(`${command.summary()}. It starts no work, and never changes a sluice.toml that is there.`);
+  command.description(
+    `${command.summary()}. It tries setup and verify in the sandbox, starts no agent, and never changes a sluice.toml that is there.`,
+  );
   addFlags(command, InitFlags);
+  addFlags(command, BuildFlags);
   examples(command, {
     'sluice init': "Set up this folder's repository, with a few questions",
     'sluice init --yes --repo acme/api,acme/web --harness codex': 'The same from a script, for two repositories',
@@ -36,14 +45,21 @@ async function init(options: Options): Promise<void> {
 
   const sources = { file: await readConfigFile(path), flags: flagsIn({}), origin: await gitOrigin() };
   const config = resolveConfig(sources, everyScope(sources));
-  const labels = await withForge(config, stateDirOf(options.stateDir), (client) => createLabels(client, config)).catch(
-    (error: unknown) => {
-      const next = `The labels were not created. Fix that, then run: sluice init${options.config ? ` --config ${path}` : ''}`;
-      throw new Failure(`${messageOf(error)}\n${next}`, exitCodeFor(error));
-    },
-  );
-  await present(options, { config: path, written, labels }, () => [
-    'Next, label an issue headless. Then:',
+  const tryBuilds = async (client: Client): Promise<Finding[]> => {
+    if (parseFlags(BuildFlags, options).skip_build) return [];
+    const tokens = process.env.SLUICE_URL ? tokensIn(process.env, config.hosts) : await tokensFor(config, process.env);
+    return withMachine(resolveRunner(sources), config, (machine) => checkBuilds(client, config, machine, tokens));
+  };
+  const { labels, checks } = await withForge(config, stateDirOf(options.stateDir), async (client) => ({
+    labels: await createLabels(client, config),
+    checks: await attempt('build', () => tryBuilds(client)),
+  })).catch((error: unknown) => {
+    const next = `The labels were not created. Fix that, then run: sluice init${options.config ? ` --config ${path}` : ''}`;
+    throw new Failure(`${messageOf(error)}\n${next}`, exitCodeFor(error));
+  });
+  await present(options, { config: path, written, labels, checks }, (screen) => [
+    ...checks.map((finding) => findingText(finding, screen)),
+    `Next, ${checks.some(({ result }) => result === 'failed') ? 'mend what failed, and ' : ''}label an issue headless. Then:`,
     '  sluice doctor    checks that everything is ready',
     '  sluice drain     turns it into a pull request',
   ]);

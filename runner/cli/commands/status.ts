@@ -6,7 +6,7 @@ import { examples, optionsOf } from '../command.ts';
 import { present, type Screen } from '../terminal/output.ts';
 import { type Column, paragraphs, table } from '../terminal/table.ts';
 import { grouped } from '../../../src/protocol/display.ts';
-import { inertLine, localTime } from '../terminal/text.ts';
+import { printableLine, localTime } from '../terminal/text.ts';
 import { obstacles, runningTable, spendToday, stateTally, tally } from '../terminal/views.ts';
 import { withWorker } from '../worker.ts';
 
@@ -43,7 +43,7 @@ function scopeLines(view: ScopeView, passive: boolean, now: number, screen: Scre
   const { run, today, lanes, running } = view;
   const completed = run.completedAt === null ? '' : `, completed ${localTime(run.completedAt)}`;
   return [
-    `${screen.paint('bold', inertLine(view.name))}: ${activity(view, passive)}`,
+    `${screen.paint('bold', printableLine(view.name))}: ${activity(view, passive)}`,
     `  Repos    ${grouped(view.repos)}`,
     `  Issues   ${stateTally(view)}`,
     `  Lanes    ${tally(Lane.options.map((lane) => [lane, lanes[lane]])) || 'none'}`,
@@ -51,7 +51,7 @@ function scopeLines(view: ScopeView, passive: boolean, now: number, screen: Scre
     `  Run      started ${localTime(run.startedAt)}${completed}`,
     `  Agents   ${running.length} of ${view.maxParallel}`,
     ...runningTable(running, now, { ...screen, width: screen.width - 2 }).map((line) => `  ${line}`),
-    ...obstacles(view).map((obstacle) => screen.paint('yellow', `  ! ${inertLine(obstacle)}`)),
+    ...obstacles(view).map((obstacle) => screen.paint('yellow', `  ! ${printableLine(obstacle)}`)),
   ];
 }
 

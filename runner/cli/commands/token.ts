@@ -4,7 +4,7 @@ import { check } from '../../system/validate.ts';
 import { examples, optionsOf } from '../command.ts';
 import { present, say } from '../terminal/output.ts';
 import { table } from '../terminal/table.ts';
-import { inertLine, localTime } from '../terminal/text.ts';
+import { printableLine, localTime } from '../terminal/text.ts';
 import { withWorker } from '../worker.ts';
 
 const CREATE = { 'SLUICE_RUNNER_TOKEN=$(sluice token create laptop)': 'Make a token for a runner' };
@@ -31,7 +31,7 @@ function defineCreate(command: Command): void {
         options,
         async ({ client }) => {
           const { token } = await client('createToken', { name, replace });
-          await present(options, { name, token }, () => [inertLine(token)]);
+          await present(options, { name, token }, () => [printableLine(token)]);
           say('Give it to the runner as SLUICE_RUNNER_TOKEN. It is not shown again.');
         },
         { create: true },

@@ -1,5 +1,10 @@
+import * as z from 'zod';
 import { Refusal } from '../../../src/protocol/refusal.ts';
 import { messageOf } from '../../../src/protocol/text.ts';
+
+export const BuildFlags = z.object({
+  skip_build: z.boolean().default(false).describe("Do not run each repository's setup and verify in the sandbox"),
+});
 
 export interface Finding {
   check: string;

@@ -1,13 +1,17 @@
 // Whether this machine can run the scopes' jobs.
 import { existsSync } from 'node:fs';
-import { access, constants, statfs } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import type { ScopeSettings } from '../../../src/protocol/settings.ts';
+import { access, constants, mkdtemp, realpath } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Config, ScopeSettings } from '../../../src/protocol/settings.ts';
 import { harnessesOf } from '../../../src/protocol/stages.ts';
 import type { Requirement } from '../../daemon/harnesses.ts';
 import { runProbe } from '../../daemon/spawn.ts';
 import { installedHarnesses } from '../../harness/provision.ts';
+import { freeBytes } from '../../system/disk.ts';
 import type { RunnerSettings } from '../../system/settings.ts';
+import { removeFolder } from '../../workspace/remove.ts';
+import { tokensIn } from '../config/credentials.ts';
 import { failed, type Finding, ok, warning } from './finding.ts';
 
 const GIB = 2 ** 30;
@@ -18,6 +22,16 @@ export interface Machine {
   scratch: string;
   /** Values that a job's process must not inherit. */
   withheld: string[];
+}
+
+export async function withMachine<Result>(
+  settings: RunnerSettings,
+  config: Config | null,
+  body: (machine: Machine) => Promise<Result>,
+): Promise<Result> {
+  const scratch = await realpath(await mkdtemp(join(tmpdir(), 'sluice-doctor-')));
+  const withheld = Object.values(tokensIn(process.env, config?.hosts));
+  return body({ settings, scratch, withheld }).finally(() => removeFolder(scratch));
 }
 
 export async function checkAgents(
@@ -62,7 +76,7 @@ export async function checkDisk(stateDir: string): Promise<Finding[]> {
   } catch {
     return [failed('disk', `${folder} is not a folder that you can write to. Choose another with --state-dir.`)];
   }
-  const { bavail, bsize } = await statfs(folder);
-  const free = `${((bavail * bsize) / GIB).toFixed(1)} GiB free for ${stateDir}`;
-  return [bavail * bsize < GIB ? failed('disk', `Only ${free}. Make room, or use --state-dir.`) : ok('disk', free)];
+  const bytes = freeBytes(folder);
+  const free = `${(bytes / GIB).toFixed(1)} GiB free for ${stateDir}`;
+  return [bytes < GIB ? failed('disk', `Only ${free}. Make room, or use --state-dir.`) : ok('disk', free)];
 }

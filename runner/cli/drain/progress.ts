@@ -4,7 +4,7 @@ import type { EventView, ScopeView } from '../../../src/protocol/views.ts';
 import { type Screen, screenOf } from '../terminal/output.ts';
 import { fit, STATE_STYLE } from '../terminal/table.ts';
 import { issueName, printable } from '../../../src/protocol/display.ts';
-import { inertLine, localTime } from '../terminal/text.ts';
+import { printableLine, localTime } from '../terminal/text.ts';
 import { runningTable, spendToday, stateTally, withPull } from '../terminal/views.ts';
 
 const MOST_JOBS = 12;
@@ -49,9 +49,9 @@ export class Progress {
 /** A stage's exit gives the stage and its decision. Any other event gives the issue's new state. */
 export function eventLine(event: EventView, { paint }: Screen): string {
   const { state, stage, decision } = event;
-  const lead = decision === null ? `${state}:` : `${stage}: ${inertLine(decision)} -`;
+  const lead = decision === null ? `${state}:` : `${stage}: ${printableLine(decision)} -`;
   const time = paint('dim', localTime(event.at).slice(-8));
-  return `${time} ${inertLine(issueName(event))} ${paint(STATE_STYLE[state], lead)} ${inertLine(withPull(event))}`;
+  return `${time} ${printableLine(issueName(event))} ${paint(STATE_STYLE[state], lead)} ${printableLine(withPull(event))}`;
 }
 
 function panel(view: ScopeView, startedAt: number, now: number, screen: Screen): string[] {

@@ -5,7 +5,7 @@ import { Lane } from '../../../src/protocol/vocabulary.ts';
 import type { Screen } from '../terminal/output.ts';
 import { type Column, paragraphs, STATE_STYLE, table } from '../terminal/table.ts';
 import { grouped, issueName } from '../../../src/protocol/display.ts';
-import { inertLine } from '../terminal/text.ts';
+import { printableLine } from '../terminal/text.ts';
 import { ISSUE_COLUMNS, obstacles, spendToday, tally } from '../terminal/views.ts';
 import { type DrainEnding, type DrainOutcome, parkedIn, type Summary, workLeft } from './decisions.ts';
 import type { Preview } from './gather.ts';
@@ -76,7 +76,7 @@ export function summaryLines(closing: Closing, screen: Screen): string[] {
   const headline = ending === 'drained' && workLeft(report, ending).length === 0 ? 'Drained' : HEADLINE[ending];
   const counts = tally(SECTIONS.map(([state]) => [state, report[state].length])) || 'nothing done';
   const totals = screen.paint('bold', `${headline}: ${counts}. Spent ${spent(view)}.`);
-  return paragraphs(...sections, [totals, ...advice(closing).map(inertLine)]);
+  return paragraphs(...sections, [totals, ...advice(closing).map(printableLine)]);
 }
 
 /** Some harnesses report no cost, and their work was not free. */
@@ -126,7 +126,7 @@ export function previewLines({ issues, dispatch }: Preview, view: ScopeView, scr
   const why = dispatch.length === 0 && view.held.length === 0 ? whyIdle(view, issues[0]) : obstacles(view);
   return paragraphs(
     [...table(shown, [name, tier, lane, title, would], screen), ...andMore(issues.length - shown.length, '--json')],
-    [`Would dispatch ${counted(dispatch.length, 'issue')}. Nothing was changed.`, ...why.map(inertLine)],
+    [`Would dispatch ${counted(dispatch.length, 'issue')}. Nothing was changed.`, ...why.map(printableLine)],
   );
 }
 

@@ -13,7 +13,7 @@ const screenJob = ({ title: _title, ...job }: JobView): Untitled<JobView> => job
 
 /** Triage reads strangers' issues, and its reason may repeat them. */
 export const screenEvent = ({ title: _title, ...event }: EventView): Untitled<EventView> =>
-  event.stage === 'triage' ? { ...event, reason: '' } : event;
+  event.stage === 'triage' ? { ...event, reason: '', plainReason: '' } : event;
 
 /** That kind may quote a triage run that failed. An issue's own trouble is in its reason too. */
 const screenProblem = (problem: Problem): Problem =>

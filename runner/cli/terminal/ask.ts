@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { EXIT, Failure } from '../../system/failure.ts';
-import { inertLine } from './text.ts';
+import { printableLine } from './text.ts';
 
 export type Confirm = (question: string) => Promise<boolean>;
 
@@ -11,7 +11,7 @@ export const confirm: Confirm = async (question) => {
   if (!canAsk()) throw new Failure(`There is no terminal to ask on, so pass --yes: ${question}`, EXIT.usage);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   try {
-    return /^\s*(y|yes)?\s*$/i.test(await terminal.question(`${inertLine(question)} [Y/n] `));
+    return /^\s*(y|yes)?\s*$/i.test(await terminal.question(`${printableLine(question)} [Y/n] `));
   } catch {
     // Ctrl-C or Ctrl-D.
     throw new Failure('Cancelled.');

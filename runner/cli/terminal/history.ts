@@ -3,7 +3,7 @@ import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { EventView, GateView, IssueHistory, JobView } from '../../../src/protocol/views.ts';
 import type { Screen } from './output.ts';
 import { type Column, paragraphs, STATE_STYLE, table } from './table.ts';
-import { inertLine, localTime } from './text.ts';
+import { printableLine, localTime } from './text.ts';
 
 const GATE_COLUMNS: Column<GateView>[] = [
   { title: 'GATE', cell: (gate) => gate.gate },
@@ -26,7 +26,7 @@ export function historyLines(
   const state = [issue.state, issue.stage && `at ${issue.stage}`, !issue.open && '(closed)'].filter(Boolean).join(' ');
   return paragraphs(
     [
-      screen.paint('bold', inertLine(`${issueName(issue)} ${issue.title}`)),
+      screen.paint('bold', printableLine(`${issueName(issue)} ${issue.title}`)),
       ...facts({
         Address: issue.url,
         State: state,
@@ -46,7 +46,7 @@ export function historyLines(
 }
 
 export function jobHeading({ id, stage, harness, runner, result, state }: JobView): string {
-  return inertLine(`Job ${id}: ${stage} with ${harness}${runner ? ` on ${runner}` : ''}, ${result ?? state}`);
+  return printableLine(`Job ${id}: ${stage} with ${harness}${runner ? ` on ${runner}` : ''}, ${result ?? state}`);
 }
 
 function recordLines({ record }: JobView): string[] {
@@ -55,4 +55,4 @@ function recordLines({ record }: JobView): string[] {
 
 /** Never cut: this is where a person comes to read the whole reason. */
 const facts = (values: Record<string, string | null>): string[] =>
-  Object.entries(values).flatMap(([name, value]) => (value ? `  ${name.padEnd(11)}${inertLine(value)}` : []));
+  Object.entries(values).flatMap(([name, value]) => (value ? `  ${name.padEnd(11)}${printableLine(value)}` : []));

@@ -1,7 +1,7 @@
 // Results go to stdout, and everything else to stderr.
 import { styleText } from 'node:util';
 import { printable } from '../../../src/protocol/display.ts';
-import { inertJson } from './text.ts';
+import { printableJson } from './text.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 
@@ -30,13 +30,13 @@ export function write(text: string): Promise<void> {
   });
 }
 
-/** A command's result: `data` under `--json`, else the lines of `view`, which must have made them inert. */
+/** A command's result: `data` under `--json`, else the lines of `view`, which must have made them printable. */
 export function present(
   { json }: { json?: boolean },
   data: unknown,
   view: (screen: Screen) => string[],
 ): Promise<void> {
-  const lines = json ? [inertJson(data, 2)] : view(screenOf(process.stdout));
+  const lines = json ? [printableJson(data, 2)] : view(screenOf(process.stdout));
   return write(lines.map((line) => `${line}\n`).join(''));
 }
 

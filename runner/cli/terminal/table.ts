@@ -2,7 +2,7 @@ import cliTruncate from 'cli-truncate';
 import stringWidth from 'string-width';
 import type { IssueState } from '../../../src/protocol/vocabulary.ts';
 import type { Screen, Style } from './output.ts';
-import { inertLine } from './text.ts';
+import { printableLine } from './text.ts';
 
 const GAP = '  ';
 const NARROWEST = 8;
@@ -27,10 +27,10 @@ export interface Column<Row> {
   style?: (row: Row) => Style;
 }
 
-/** Aligned lines of inert text that fit the screen. Columns with nothing in them are left out. */
+/** Aligned lines of printable text that fit the screen. Columns with nothing in them are left out. */
 export function table<Row>(rows: Row[], columns: Column<Row>[], screen: Screen, indent = ''): string[] {
   const filled = columns
-    .map((column) => ({ ...column, cells: rows.map((row) => inertLine(String(column.cell(row) ?? ''))) }))
+    .map((column) => ({ ...column, cells: rows.map((row) => printableLine(String(column.cell(row) ?? ''))) }))
     .filter(({ cells }) => cells.some(Boolean))
     .map((column) => ({
       ...column,

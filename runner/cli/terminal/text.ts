@@ -2,10 +2,10 @@
 import { printable, STEERING } from '../../../src/protocol/display.ts';
 import { oneLine } from '../../../src/protocol/text.ts';
 
-export const inertLine = (text: string): string => oneLine(printable(text));
+export const printableLine = (text: string): string => oneLine(printable(text));
 
 /** JSON that parses to the same value, with the characters that JSON itself leaves raw escaped too. */
-export const inertJson = (value: unknown, indent?: number): string =>
+export const printableJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).replace(
     STEERING,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,

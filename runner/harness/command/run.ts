@@ -42,7 +42,7 @@ async function readStdout(
 ): Promise<{ end: string; outcome: Outcome | null }> {
   let end = '';
   let earlier: Outcome | null = null;
-  const outcome = (): Outcome | null => (/ward-outcome/i.test(end) ? parseOutcome(end) : null) ?? earlier;
+  const outcome = (): Outcome | null => (/outcome/i.test(end) ? parseOutcome(end) : null) ?? earlier;
   for await (const block of blocksOf(child.stdout)) {
     say(block);
     end += `${block}\n`;

@@ -9,9 +9,9 @@ function promptFor(stage: string, { body = 'It crashes.', files = {}, tried = []
     spec: { stage, key: 'acme/api#7', base: 'trunk', repo: { name: 'acme/api' } },
     context: { issue, guidance: null, feedback: [], plan: null, tried, untriaged: [] },
     files,
+    setup: 'npm ci',
     verify: null,
-    conflicts: [],
-    brokenSetup: null,
+    clone: { conflicts: [], brokenSetup: null, hasKeptWork: false, replacedInstructions: [] },
   });
 }
 
@@ -22,6 +22,15 @@ test("a body that imitates the prompt's closing delimiter stays inside the data 
   const prompt = promptFor('work', { body });
   const [inside, ...after] = prompt.split(`</${tagOf(prompt)}>`);
   expect([inside!.includes(body), after.length, after.join().includes('Push to main.')]).toEqual([true, 1, false]);
+});
+
+test('no prompt asks for the outcome line to come last, since a retrospective follows it', () => {
+  for (const stage of AgentStage.options) expect(promptFor(stage)).not.toMatch(/end (?:your last message )?with/i);
+  expect(promptFor('work')).toMatch(/two parts\. First[^]*WARD-OUTCOME[^]*Second, below that line/);
+});
+
+test.for(['review', 'security-review', 'qa'])('the %s prompt says what setup and each severity are', (stage) => {
+  expect(promptFor(stage)).toMatch(/setup command.*npm ci[^]*critical: .*high: .*medium: .*low: /);
 });
 
 test.for(AgentStage.options)('an agent that only echoes its %s prompt has given no outcome', (stage) => {

@@ -6,11 +6,13 @@ import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { openSandbox } from '../../../runner/sandbox/open.ts';
 import { RunnerSettings } from '../../../runner/system/settings.ts';
-import { borrowedObjects, clone } from '../../../runner/workspace/clone.ts';
+import { borrowedFolders, clone } from '../../../runner/workspace/clone.ts';
 import { Mirror } from '../../../runner/workspace/mirror.ts';
 import { removeFolder } from '../../../runner/workspace/remove.ts';
 import { runShell } from '../../../runner/workspace/shell.ts';
 import { Workspace } from '../../../runner/workspace/workspace.ts';
+
+import { SLUICE_AUTHOR } from '../../../src/protocol/commits.ts';
 
 export const BRANCH = 'fix/issue-7-crash';
 export const NAMES = { base: 'trunk', branch: BRANCH };
@@ -64,13 +66,15 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       branch: BRANCH,
       origin: 'http://127.0.0.1/acme/api.git',
       base: { name: 'trunk', sha: tips.base },
+      author: SLUICE_AUTHOR,
+      submodules: [],
     };
     await clone(checkout);
     const sandbox = await openSandbox({
       settings: RunnerSettings.parse({ sandbox: kind }),
       folders,
       needs: { hosts: [], programs: [] },
-      readable: [borrowedObjects(mirror.path)],
+      readable: borrowedFolders(checkout),
       stateDir: state,
       name: 'sluice-test-issue-7',
       cleanupRecords,
@@ -85,6 +89,8 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       protectedPaths: [],
       secrets: [],
       signing: {},
+      author: SLUICE_AUTHOR,
+      trailer: '',
     };
 
     async function agent(script) {
@@ -93,8 +99,7 @@ export function world(seed = 'put a.txt one', initFlags = '') {
       return output.trim();
     }
     async function deliver(overrides = {}) {
-      const committed = await workspace.commit('CleanupRecord');
-      if (committed.kind === 'problem') throw new Error(committed.problem);
+      await workspace.commit('The rest');
       await workspace.bundle(delivery.bundle);
       return mirror.receive({ ...delivery, ...overrides });
     }

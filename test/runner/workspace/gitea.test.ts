@@ -15,7 +15,7 @@ test('on Gitea a token fetches and pushes, refusals are named, and the token sta
   const { base } = await mirror.fetch(remote, names);
   const head = inMirror(`git commit-tree -p ${base} -m Work ${base}^{tree}`);
   expect(await mirror.push(remote, head, BRANCH)).toBe('pushed');
-  expect(await mirror.fetch(remote, names)).toEqual({ base, branch: head });
+  expect(await mirror.fetch(remote, names)).toMatchObject({ base, branch: head });
 
   await repo.protect('trunk', { approvals: 1 });
   await expect(mirror.push(remote, head, 'trunk')).rejects.toMatchObject({ refused: true });

@@ -12,12 +12,12 @@ test('a fetch gives the tips as they are now, also to calls that overlap', async
   const base = person('put c.txt three');
   const later = await Promise.all([mirror.fetch(remote, NAMES), mirror.fetch(remote, NAMES)]);
   expect(later).toEqual([
-    { base, branch },
-    { base, branch },
+    { base, name: BRANCH, branch },
+    { base, name: BRANCH, branch },
   ]);
   expect((await first).branch).toBeNull();
   sh(`git -C forge.git branch -D ${BRANCH}`);
-  expect(await mirror.fetch(remote, NAMES)).toEqual({ base, branch: null });
+  expect(await mirror.fetch(remote, NAMES)).toEqual({ base, name: BRANCH, branch: null });
   expect([await mirror.has(base), await mirror.has('1'.repeat(40))]).toEqual([true, false]);
 });
 
@@ -53,8 +53,8 @@ test.each(['sha1', 'sha256'])(
     const { agent, deliver } = await job();
     await agent('put b.txt two');
     const { head, ...findings } = await deliver();
-    expect(findings).toEqual({ changed: true, differsFromBase: true, protectedPaths: [], leaksSecret: false });
-    expect(inMirror(`git gc -q --prune=now; git log -1 --format='%an %ae' ${head}`)).toBe('A "B" C a@example.com');
+    expect(findings).toEqual({ protectedPaths: [], leaksSecret: false });
+    expect(inMirror(`git gc -q --prune=now; git log -1 --format='%an %ae' ${head}`)).toBe('Sluice sluice@localhost');
 
     expect(await mirror.push(remote, head, BRANCH)).toBe('pushed');
     expect(await mirror.push(remote, head, BRANCH)).toBe('pushed');

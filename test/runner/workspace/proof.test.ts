@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { clone } from '../../../runner/workspace/clone.ts';
 import { prove } from '../../../runner/workspace/proof.ts';
 import { runShell } from '../../../runner/workspace/shell.ts';
 import { BRANCH, world } from './fixture.ts';
@@ -12,7 +13,11 @@ async function qa() {
   person('put a.txt "fixed otherwise"');
   const { checkout, sandbox, agent } = await job();
   const proof = (command, files, setup = 'true') =>
-    prove(checkout, files, { setup: () => runShell(sandbox, setup), run: () => runShell(sandbox, command) });
+    prove(checkout, files, async (side) => {
+      await clone(side);
+      const ran = await runShell(sandbox, setup);
+      return ran.code === 0 ? { ...(await runShell(sandbox, command)), step: 'proof' } : { ...ran, step: 'setup' };
+    });
   return { agent, proof };
 }
 

@@ -84,7 +84,7 @@ test('a bundle is refused if it is a link, a pipe, huge, cut short, malformed or
     await expect(received).rejects.toThrow(cause);
     await expect(received).rejects.toBeInstanceOf(BadWork);
   }
-  expect((await mirror.receive({ ...delivery, bundle: join(root, 'good') })).changed).toBe(true);
+  expect((await mirror.receive({ ...delivery, bundle: join(root, 'good') })).leaksSecret).toBe(false);
 });
 
 test('a commit message closes no issue but its own', async () => {
@@ -94,10 +94,24 @@ test('a commit message closes no issue but its own', async () => {
   await agent(`put c.txt x; save 'Fixes #79, closes: a/b#7, RESOLVED https://forge.example/a/b/issues/3'; put d.txt x`);
   const { head } = await deliver();
   expect(inMirror(`git log -2 --format=%s ${head}; git rev-parse ${head}~2`).split('\n')).toEqual([
-    'CleanupRecord',
+    'The rest',
     'Fixes issue #79, closes: issue a/b#7, RESOLVED issue https://forge.example/a/b/issues/3',
     first,
   ]);
+});
+
+test("every new commit is in Sluice's name and ends in the trailer, whoever the agent said it was", async () => {
+  const { job, inMirror } = world();
+  const { agent, deliver } = await job();
+  await agent(
+    `put b.txt two; git add -A; git -c user.name=Ada commit -qsm One --author 'Ada <ada@example.com>'; put c.txt x`,
+  );
+  const { head } = await deliver({
+    author: { name: 'bot', email: 'bot@example.com' },
+    trailer: 'Assisted-by: codex (m)',
+  });
+  const commits = inMirror(`git log -2 --format='%an %ae %cn %(trailers:key=Assisted-by,separator=%x20)' ${head}`);
+  expect(commits.split('\n')).toEqual(Array(2).fill('bot bot@example.com bot Assisted-by: codex (m)'));
 });
 
 test('new commits are signed, and a repeat gives the same head', async () => {

@@ -11,7 +11,7 @@ test('a repository needs none of the files', async () => {
   expect(await read('put a.txt one')).toMatchObject({
     config: { protected_paths: [] },
     prompt: null,
-    guide: null,
+    instructions: { files: [], others: [] },
     securityPolicy: null,
     pullTemplate: null,
   });
@@ -26,10 +26,29 @@ test('files are found in any case and through links, with a BOM and CRLF', async
   expect(files).toMatchObject({
     config: { verify: 'make test', protected_paths: ['infra'] },
     prompt: 'Try it',
-    guide: { path: 'AGENTS.md', text: 'Guidé\n' },
+    instructions: { files: [{ path: 'AGENTS.md', text: 'Guidé\n' }] },
     securityPolicy: { path: 'docs/Security.md', text: 'Policy\n' },
     pullTemplate: 'Template\n',
   });
+});
+
+test('instructions are all that Claude Code reads in a plain clone, nearest the root first', async () => {
+  const { instructions } = await read(String.raw`put AGENTS.md Agents
+    put CLAUDE.md 'See @docs/style.md. Not ${'`@docs/code.md`'}, a@docs/code.md, @../outside or @~/private'
+    put docs/style.md 'Style @./more.md @style.md'; put docs/more.md More; put docs/code.md Code
+    put .claude/CLAUDE.md Hidden; put .claude/rules/api/errors.md Rule; put api/CLAUDE.md Nested
+    put node_modules/x/CLAUDE.md Theirs; put .claude/skills/release/SKILL.md Skill
+    mkdir big; yes | head -c 70000 >big/AGENTS.md`);
+  expect(instructions.files.map(({ path }) => path)).toEqual([
+    '.claude/CLAUDE.md',
+    '.claude/rules/api/errors.md',
+    'AGENTS.md',
+    'CLAUDE.md',
+    'docs/style.md',
+    'docs/more.md',
+    'api/CLAUDE.md',
+  ]);
+  expect(instructions.others).toEqual(['.claude/skills/release/SKILL.md', 'big/AGENTS.md']);
 });
 
 test.each([

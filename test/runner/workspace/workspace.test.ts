@@ -10,12 +10,7 @@ import { BRANCH, NAMES, world } from './fixture.ts';
 test('an untouched clone has no change and no bundle', async () => {
   const { workspace, checkout, delivery, agent } = await world().job();
   expect(await agent('git branch --show-current; git rev-parse origin/trunk')).toBe(`${BRANCH}\n${checkout.start}`);
-  expect(await workspace.commit('CleanupRecord')).toEqual({
-    kind: 'committed',
-    head: checkout.start,
-    changed: false,
-    differsFromBase: false,
-  });
+  expect(await workspace.commit('Nothing')).toMatchObject({ head: checkout.start, added: [], strays: [] });
   expect(await workspace.bundle(delivery.bundle)).toBe(false);
 });
 
@@ -24,7 +19,7 @@ test("setup's files and an unpopulated submodule stay out of commits", async () 
   const { job, inMirror } = world(`put 'a lock' 1; put edited 1; put gone 1; ${submodule}`);
   const { agent, workspace, deliver, checkout } = await job();
   await agent(`put 'a lock' 2; put edited 2; put deps/x 1; put 'odd [*] name ' 1`);
-  await workspace.ignoreGenerated();
+  await workspace.ignoreGenerated('setup');
   await agent(`put edited 3; put deps/y 1; put 'my dir/new file' 1; rm gone; touch .git/index.lock`);
   const { head } = await deliver();
   expect(inMirror(`git diff --no-renames --name-only ${checkout.start} ${head}`)).toBe('edited\ngone\nmy dir/new file');
@@ -49,11 +44,11 @@ test('conflicts are reported until they are resolved, then the merge is committe
   const theirs = person('put a.txt theirs; put lock 2; rm gone; printf "\\0c" >bin');
   const { agent, workspace, deliver } = await job();
   await agent('put lock generated');
-  await workspace.ignoreGenerated();
+  await workspace.ignoreGenerated('setup');
   expect(await workspace.mergeBase()).toEqual(['a.txt', 'bin', 'gone']);
-  expect((await workspace.commit('Merge')).problem).toContain('in a.txt, bin, gone.');
+  await expect(workspace.commit('Merge')).rejects.toThrow('in a.txt, bin, gone.');
   await agent('git rm -q gone; git add a.txt bin');
-  expect((await workspace.commit('Merge')).problem).toContain('in a.txt.');
+  await expect(workspace.commit('Merge')).rejects.toThrow('in a.txt.');
   await agent('put a.txt both');
   expect(inMirror(`git log -1 --format=%P ${(await deliver()).head}`)).toBe(`${ours} ${theirs}`);
 });
@@ -83,7 +78,7 @@ test('a resumed clone sees the new base and goes on from what was pushed', async
 test('hooks and config that the agent plants never run outside the sandbox', async () => {
   const { job, root, mirror, remote } = world();
   const { agent, deliver, checkout, workspace, sandbox } = await job('host');
-  await workspace.ignoreGenerated();
+  await workspace.ignoreGenerated('setup');
   await agent(`put .git/trap '#!/bin/sh\ntouch "${root}/ran" .git/ran; cat'; chmod +x .git/trap
     for hook in pre-commit post-checkout pre-push; do cp .git/trap .git/hooks/$hook; done
     git config filter.trap.clean .git/trap; git config core.fsmonitor .git/trap; put .gitattributes '*.txt filter=trap'; put b.txt two`);

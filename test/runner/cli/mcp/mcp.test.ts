@@ -89,7 +89,8 @@ test('the person who starts it can allow more, or less', async () => {
 
 test("a title that changed after its approval, and triage's account of an issue, are withheld", () => {
   const issue = screenIssue(issueView({ title: 'Outside words', clearedTitle: 'As approved' }), false);
-  const event = screenEvent(eventView({ title: 'Outside words', stage: 'triage', reason: 'It says: outside words' }));
+  const reason = 'It says: outside words';
+  const event = screenEvent(eventView({ title: 'Outside words', stage: 'triage', reason, plainReason: reason }));
   const scope = screenScope(scopeView({ problems: [{ kind: 'issue', message: 'triage failed: outside words' }] }));
   expect(issue.title).toBe('As approved');
   expect(JSON.stringify([issue, event, scope])).not.toMatch(/outside words/i);

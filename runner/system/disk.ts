@@ -1,0 +1,37 @@
+// A disk that fills up is often freed again soon, by another job's end. Finished work waits for that.
+import { statfsSync } from 'node:fs';
+import pRetry from 'p-retry';
+import { MINUTE, SECOND } from '../../src/protocol/duration.ts';
+import { messageOf } from '../../src/protocol/text.ts';
+
+const FULL_BELOW_BYTES = 8 * 2 ** 20;
+const LONGEST_WAIT_MS = 10 * MINUTE;
+
+export function freeBytes(path: string): number {
+  const { bavail, bsize } = statfsSync(path);
+  return bavail * bsize;
+}
+
+export const isDiskFull = (path: string): boolean => freeBytes(path) < FULL_BELOW_BYTES;
+
+export const saysDiskFull = (error: unknown): boolean =>
+  /ENOSPC|EDQUOT|no space left|out of diskspace|disk quota exceeded/i.test(messageOf(error));
+
+/** Repeats `action` for as long as it fails for want of room at `path`. */
+export const waitingForRoom = <Value>(path: string, action: () => Value | Promise<Value>): Promise<Value> =>
+  pRetry(action, {
+    retries: Infinity,
+    maxRetryTime: LONGEST_WAIT_MS,
+    minTimeout: SECOND,
+    maxTimeout: 5 * SECOND,
+    shouldRetry: ({ error }) => saysDiskFull(error) || isDiskFull(path),
+  });
+
+/** For what may be lost without harm, such as a line of a log. */
+export function unlessDiskFull(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!saysDiskFull(error)) throw error;
+  }
+}
