@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../system/assets.ts';
 import { EXIT } from '../system/failure.ts';
+import { alignProxyVariables } from '../system/proxy-variables.ts';
 import { CATALOG } from './catalog.ts';
 import { examples } from './command.ts';
 import { printable } from '../../src/protocol/display.ts';
@@ -24,6 +25,7 @@ export async function buildProgram(wanted: (name: string) => boolean): Promise<C
     .helpOption('-h, --help', 'Show this help')
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (message, write) => write(printable(message)) })
+    .hook('preAction', alignProxyVariables)
     .exitOverride();
   for (const [group, entries] of Object.entries(CATALOG)) {
     program.commandsGroup(`${group}:`);

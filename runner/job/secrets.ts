@@ -1,4 +1,5 @@
 import { harnessSecrets } from '../harness/provision.ts';
+import { proxySecrets } from '../system/proxy-variables.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 
 /** `NODE_ENV` or `GIT_AUTHOR_NAME` is passed in the same way as a token, and its value must stay publishable. */
@@ -15,5 +16,5 @@ export function sandboxSecrets(settings: RunnerSettings): string[] {
   const passed = Object.entries(valuesOf([...settings.pass_env, ...settings.setup_env])).flatMap(([name, value]) =>
     SECRET_NAME.test(name) ? [value] : (value.match(PASSWORD_IN_ADDRESS) ?? []),
   );
-  return [...harnessSecrets(), ...passed.filter((secret) => !PLAIN_WORD.test(secret))];
+  return [...harnessSecrets(), ...[...passed, ...proxySecrets()].filter((secret) => !PLAIN_WORD.test(secret))];
 }

@@ -1,7 +1,7 @@
 // A Worker that is running, and its runners.
-import { SECOND } from '../../../src/protocol/duration.ts';
 import { counted } from '../../../src/protocol/text.ts';
 import { connect, type Connection } from '../../system/client.ts';
+import { overHttp } from '../../system/transport.ts';
 import { failed, type Finding, ok, warning } from './finding.ts';
 
 export async function checkWorker(connection: Connection): Promise<Finding[]> {
@@ -28,7 +28,8 @@ export async function checkWorker(connection: Connection): Promise<Finding[]> {
 /** For a runner's machine, which has no admin token and should have none. */
 export async function checkReachable(url: string): Promise<Finding[]> {
   const health = `${url.replace(/\/+$/, '')}/healthz`;
-  const reply = await fetch(health, { redirect: 'error', signal: AbortSignal.timeout(15 * SECOND) }).catch(() => null);
+  const reply = await overHttp(new URL(health), { method: 'GET', headers: {} }).catch(() => null);
+  await reply?.text().catch(() => {});
   return [
     reply?.ok ? ok('worker', `${url} answers`) : failed('worker', `No Worker answers at ${url}. Check SLUICE_URL.`),
     warning('forge', 'Not checked, nor are the scopes and runners. That takes SLUICE_ADMIN_TOKEN.'),

@@ -1,3 +1,4 @@
+import { exemptFromProxy } from '../../system/proxy-variables.ts';
 import { liveHolder, pathsIn } from './state.ts';
 import { storedAdminToken } from './token.ts';
 
@@ -10,5 +11,7 @@ export interface Address {
 export function findEmbedded(stateDir: string): Address | null {
   const paths = pathsIn(stateDir);
   const holder = liveHolder(paths);
-  return holder && !holder.passive ? { url: holder.url, adminToken: storedAdminToken(paths) } : null;
+  if (!holder || holder.passive) return null;
+  exemptFromProxy(holder.url);
+  return { url: holder.url, adminToken: storedAdminToken(paths) };
 }

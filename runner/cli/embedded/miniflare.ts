@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type * as MiniflareModule from 'miniflare';
+import { usesProxy } from '../../system/proxy-variables.ts';
 import type { Log } from './log.ts';
+import { OUTBOUND_WORKER, relay } from './outbound.ts';
 import type { Plan } from './plan.ts';
 
 // An import would first scan these megabytes of CommonJS for their exports.
@@ -41,6 +43,12 @@ export function createMiniflare(plan: Plan, log: Log): MiniflareModule.Miniflare
   const consumers = plan.passive ? [] : queues.consumers;
   const secrets = Object.entries(plan.secrets).map(([key, value]) => [key, { type: 'text', value }] as const);
   const contents = readFileSync(plan.program.bundle, 'utf8');
+  const outbound = {
+    name: 'outbound',
+    compatibilityDate: compatibility_date,
+    manifest: { mainModule: 'outbound.js', modules: { 'outbound.js': { type: 'esm', contents: OUTBOUND_WORKER } } },
+    env: { RELAY: { type: 'node-handler', handler: relay } },
+  } as const;
 
   return new Miniflare({
     host: '127.0.0.1',
@@ -76,7 +84,9 @@ export function createMiniflare(plan: Plan, log: Log): MiniflareModule.Miniflare
             maxBatchTimeout: consumer.max_batch_timeout,
           })),
         },
+        ...(usesProxy() && { dev: { outboundService: { type: 'worker', worker: outbound.name } } }),
       },
+      ...(usesProxy() ? [{ config: outbound }] : []),
     ],
   });
 }

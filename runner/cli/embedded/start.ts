@@ -8,6 +8,7 @@ import { writePrivately } from '../../system/files.ts';
 import { type Release, tryLock } from '../../system/lock.ts';
 import { resolveOptional } from '../../system/optional.ts';
 import { identify } from '../../system/processes.ts';
+import { exemptFromProxy } from '../../system/proxy-variables.ts';
 import { readManifest } from '../manifest.ts';
 import type { Address } from './find.ts';
 import type { Program } from './plan.ts';
@@ -64,6 +65,7 @@ export async function startEmbedded(options: EmbeddedOptions): Promise<Embedded>
     undo.push(() => supervisor.stop());
     const proxy = await openProxy(host, port, () => supervisor.port());
     undo.push(proxy.close);
+    exemptFromProxy(proxy.url);
     // Others may attach from here on: the proxy holds their requests until the Worker is ready.
     writePrivately(paths.holder, JSON.stringify({ identity: identify(process.pid), url: proxy.url, passive }));
     await supervisor.port();

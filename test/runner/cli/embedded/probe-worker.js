@@ -15,6 +15,15 @@ export class RunnerNotifier extends DurableObject {
 
 const seen = { ticks: 0, ticking: 0, overlaps: 0, messages: 0 };
 
+async function call(url, init) {
+  try {
+    const response = await fetch(url, init);
+    return { status: response.status, text: await response.text() };
+  } catch (error) {
+    return { error: `${error.constructor.name}: ${error.message}` };
+  }
+}
+
 export default {
   async fetch(request, env) {
     const { pathname } = new URL(request.url);
@@ -23,6 +32,7 @@ export default {
     if (pathname === '/send') return Response.json((await env.QUEUE.send('hello')) ?? null);
     if (pathname === '/secrets') return Response.json([env.SLUICE_ADMIN_TOKEN, env.GITHUB_TOKEN]);
     if (pathname === '/notifier') return env.NOTIFIER.getByName('runners').fetch(request);
+    if (pathname === '/fetch') return Response.json(await call(...(await request.json())));
     if (pathname === '/refuse') return new Response('no', { status: 401 });
     if (pathname === '/throw') throw new Error('uncaught on purpose');
     if (pathname === '/log') console.log(await request.text());
