@@ -6,8 +6,9 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
+import { throughJobProcess } from './go-modules.ts';
 import { type Network, openNetwork } from './network.ts';
-import { isDirect } from './paths.ts';
+import { findProgram, isDirect } from './paths.ts';
 import type { SandboxOptions } from './sandbox.ts';
 
 const FRESH_MS = 60 * 60 * 1000;
@@ -18,15 +19,16 @@ const VARIABLES = /^(npm_config_registry|COREPACK_NPM_REGISTRY|(PIP|UV)_(EXTRA_)
 const CONFIGS = [
   { paths: ['.npmrc'], keep: /^(@[\w.-]+:)?registry\s*=/ },
   { paths: ['.config/pip/pip.conf', '.pip/pip.conf'], keep: /^(\[|(extra-)?index[-_]url\s*=|trusted-host\s*=)/ },
-  { paths: ['.config/go/env'], keep: /^GOPROXY=/ },
   { paths: ['.cargo/config.toml'], keep: /^(\[|(replace-with|registry|index)\s*=)/ },
 ];
+
+const GO_CONFIG = '.config/go/env';
 
 /** Commands that print a package manager's addresses, its built-in defaults among them. */
 const QUESTIONS = [
   'npm config get registry',
   'yarn config get registry',
-  'go env GOPROXY; echo "https://$(go env GOSUMDB)"',
+  'echo "https://$(go env GOSUMDB)"',
   'python3 -m pip config list | grep index-url',
   `python3 -c 'from pip._internal.models.index import PyPI; print(PyPI.url, "https://" + PyPI.file_storage_domain)'`,
 ];
@@ -46,8 +48,22 @@ export async function connectRegistries({ settings, needs, folders, stateDir }: 
   const configs = await Promise.all(CONFIGS.flatMap(({ paths, keep }) => paths.map((path) => readConfig(path, keep))));
   for (const { path, text } of configs) if (hostsIn([text]).length > 0) await place(folders.home, path, text);
   const copies = configs.map(({ text }) => text);
-  const hosts = [...needs.hosts, ...settings.allow_host, ...hostsIn([...Object.values(env), ...copies])];
-  return { env, network: openNetwork(hosts, () => defaultHosts(stateDir)) };
+  const goProxy = env.GOPROXY || (await configuredGoProxy());
+  const hosts = [...needs.hosts, ...settings.allow_host, ...hostsIn([...Object.values(env), ...copies, goProxy])];
+  if (env.GOPROXY) env.GOPROXY = throughJobProcess(goProxy);
+  else if (goProxy) {
+    // In a file, so that a job's own `go env -w` still counts. On macOS Go would look for it elsewhere.
+    await place(folders.home, GO_CONFIG, `GOPROXY=${throughJobProcess(goProxy)}`);
+    env.GOENV = join(folders.home, GO_CONFIG);
+  }
+  return { env, network: openNetwork(hosts, () => defaultHosts(stateDir), goProxy) };
+}
+
+/** The user's choice, or else Go's default. A machine that runs containers may have the file without Go. */
+async function configuredGoProxy(): Promise<string> {
+  const { text } = await readConfig(GO_CONFIG, /^GOPROXY=/);
+  const chosen = /GOPROXY=(.*)$/.exec(text)?.[1];
+  return chosen || (findProgram('go') ? withoutCredentials(await ask('go env GOPROXY')) : '');
 }
 
 async function readConfig(path: string, keep: RegExp): Promise<{ path: string; text: string }> {
