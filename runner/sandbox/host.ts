@@ -7,6 +7,7 @@ import * as linux from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox
 import { Failure } from '../system/failure.ts';
 import { CERTIFICATES, environment, quote } from './environment.ts';
 import { inbox } from './cleanup.ts';
+import { withMktemp } from './mktemp.ts';
 import { granted, isWithin, real, searchPath, findProgram } from './paths.ts';
 import { connectRegistries } from './registries.ts';
 import type { SandboxOptions } from './sandbox.ts';
@@ -44,11 +45,13 @@ export async function createLauncher(options: SandboxOptions): Promise<SandboxLa
   const isMac = process.platform === 'darwin';
   // Claude Code and zsh ignore TMPDIR there, and Seatbelt cannot give a job a /tmp of its own.
   const temporary = isMac && { CLAUDE_CODE_TMPDIR: folders.tmp, TMPPREFIX: join(folders.tmp, 'zsh') };
+  // A link on the way to a folder of programs may itself be hidden.
+  const onPath = real(searchPath());
+  const programs = isMac ? await withMktemp(onPath, join(inbox(cleanupRecords), 'bin'), folders.tmp) : onPath;
   return {
     command: await (isMac ? seatbelt : bubblewrap)(view, inbox(cleanupRecords)),
     launchEnv: { PATH: process.env.PATH },
-    // A link on the way to a folder of programs may itself be hidden.
-    env: { ...env, ...temporary, PATH: real(searchPath()).join(delimiter) },
+    env: { ...env, ...temporary, PATH: programs.join(delimiter) },
     network,
     diagnose: (stderr) => hiddenPaths(stderr, view),
     explain,
