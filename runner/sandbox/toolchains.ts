@@ -8,7 +8,11 @@ import { isWithin, real, searchPath, findProgram } from './paths.ts';
 const BESIDE = [
   ['bin', 'lib', 'lib64', 'libexec', 'include', 'share', 'ssl', 'conda-meta', 'pyvenv.cfg'],
   ['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'],
+  ['Cellar', 'opt'],
 ].flat();
+
+/** Often only a link on PATH. Other links are not followed: one may lead into a private project of the user's. */
+const LANGUAGES = ['go', 'java', 'mvn', 'gradle', 'python3', 'ruby', 'node', 'npm', 'bun', 'deno', 'cargo'];
 
 /** Go and the JDK need their whole folder, and keep nothing of the user's in it. */
 const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg'];
@@ -34,11 +38,11 @@ export function managerVariables(): Record<string, string> {
   );
 }
 
-/** The paths needed to run everything on PATH, and `programs` wherever their links lead. */
+/** The paths needed to run everything on PATH, and `programs` and the languages wherever their links lead. */
 export function toolchainPaths(programs: string[]): string[] {
   const [home = homedir()] = real([homedir()]);
   const rustup = managerVariables().RUSTUP_HOME;
-  const files = real(programs.flatMap((program) => findProgram(program) ?? []));
+  const files = real([...programs, ...LANGUAGES].flatMap((program) => findProgram(program) ?? []));
   return real([
     ...real(searchPath()).flatMap((folder) => [folder, ...installation(folder, home)]),
     ...files.flatMap((file) => [file, ...installation(dirname(file), home)]),
