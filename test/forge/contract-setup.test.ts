@@ -16,6 +16,19 @@ describe.each(FORGES)('checking a repository on $name', ({ start }) => {
     expect(await api.branch('release/2.x')).toBeNull();
   });
 
+  test('a renamed default branch stays the default, and keeps its pull requests', async () => {
+    const renamed = await site.createRepo();
+    await renamed.commit('change', { notes: 'new' });
+    const number = await renamed.openPull({ branch: 'change', title: 'Change' });
+    await renamed.renameBranch('main', 'stable');
+    const forge = open(site.token);
+    expect(await forge.repository(renamed.owner, renamed.name)).toMatchObject({ defaultBranch: 'stable' });
+    expect(await forge.repo(renamed).pull(number)).toMatchObject({ state: 'open', base: 'stable' });
+    expect(Object.keys(await renamed.branches()).toSorted()).toEqual(['change', 'stable']);
+    await renamed.commit('later', { notes: 'later' });
+    expect(await renamed.file('README.md', 'later')).toBe(await renamed.file('README.md'));
+  });
+
   test('a writer lacks nothing, and a reader lacks write access', async () => {
     expect(await api.lacks()).toEqual([]);
     expect(await open(site.tokenOf(site.stranger)).repo(repo).lacks()).toEqual(['write access']);

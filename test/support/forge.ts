@@ -118,6 +118,8 @@ export interface TestRepo {
   /** The rules bind the owner too. */
   protect(branch: string, rules: { checks?: string[]; approvals?: number }): Promise<void>;
 
+  /** The default branch, `defaultBranch` and open pull requests into it all follow. */
+  renameBranch(from: string, to: string): Promise<void>;
   /** Updates `name`, `fullName`, `url` and `cloneUrl`. */
   rename(name: string): Promise<void>;
   archive(): Promise<void>;

@@ -106,6 +106,10 @@ export function giteaRepo(api: Call, origin: string, made: { id: number; name: s
         block_admin_merge_override: true,
       }),
 
+    async renameBranch(from, to) {
+      await call('PATCH', `/branches/${from}`, { name: to });
+      if (repo.defaultBranch === from) repo.defaultBranch = to;
+    },
     async rename(name) {
       await call('PATCH', '', { name });
       Object.assign(repo, addressesOf(origin, repo.owner, name));

@@ -1,6 +1,6 @@
 // The real git repositories behind the stand-in. Calls are synchronous, which makes each change atomic.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Files } from '../forge.ts';
 import type { Hub, Repo } from './state.ts';
@@ -15,7 +15,15 @@ export function dirOf(hub: Hub, repo: Repo) {
   const dir = join(hub.dir, `${repo.id}.git`);
   execFileSync('git', ['init', '-q', '--bare', '--template=', '-b', repo.defaultBranch, dir], { env: gitEnv(hub) });
   appendFileSync(join(dir, 'config'), CONFIG);
+  if (!repo.workflowsPermission) guardWorkflows(dir);
   return (repo.dir = dir);
+}
+
+function guardWorkflows(dir: string) {
+  const script = `#!/bin/sh\nexec '${process.execPath}' '${join(import.meta.dirname, 'workflows-hook.ts')}'\n`;
+  mkdirSync(join(dir, 'hooks'));
+  writeFileSync(join(dir, 'hooks/proc-receive'), script, { mode: 0o755 });
+  appendFileSync(join(dir, 'config'), '[receive]\nprocReceiveRefs = refs/heads\n');
 }
 
 /** What git printed, or null if it failed. */

@@ -27,7 +27,9 @@ const APP_PERMISSIONS = {
 
 export interface TestGitHub extends TestForge, Controls {
   /** With `files: {}` no git runs until the repository is cloned. Any `owner` but the usual one is an organisation. */
-  createRepo(options?: NewRepo & { owner?: string; drafts?: boolean }): Promise<GitHubRepo>;
+  createRepo(
+    options?: NewRepo & { owner?: string; drafts?: boolean; workflowsPermission?: boolean },
+  ): Promise<GitHubRepo>;
   /** Registers a GitHub App and installs it everywhere. The key is PKCS#1, as GitHub issues it. */
   createApp(permissions?: Permissions): { appId: string; privateKey: string; login: string };
 }

@@ -109,6 +109,19 @@ export function handleOn(hub: Hub, repo: Repo): GitHubRepo {
     },
     protect: async (branch, rules) => void repo.rules.set(branch, rules),
 
+    async renameBranch(from, to) {
+      git(hub, repo, ['branch', '--move', from, to]);
+      if (repo.defaultBranch === from) handle.defaultBranch = repo.defaultBranch = to;
+      const rules = repo.rules.get(from);
+      if (rules) repo.rules.set(to, rules).delete(from);
+      for (const retargeted of repo.pulls.filter(({ open, pull }) => open && pull.base === from)) {
+        retargeted.pull.base = to;
+        issues.touch(hub, repo, retargeted, 'edited');
+      }
+      // GitHub closes a pull request whose own branch is renamed.
+      pulls.followBranches(hub, repo);
+      if (repo.defaultBranch === to) changed('edited');
+    },
     rename: (name) => move({ name }, 'renamed'),
     transfer: (to) => move({ owner: to }, 'transferred'),
     archive: () => move({ archived: true }, 'archived'),

@@ -78,6 +78,8 @@ export interface Repo {
   archived: boolean;
   /** Private repositories on the free plan have none. */
   drafts: boolean;
+  /** Whether a push may change `.github/workflows`. */
+  workflowsPermission: boolean;
   lastNumber: number;
   issues: Map<number, Issue>;
   /** Least recently updated first, so that listing need not sort. */
@@ -148,6 +150,7 @@ export function addRepo(hub: Hub, fields: Pick<Repo, 'owner' | 'name'> & Partial
     private: false,
     archived: false,
     drafts: true,
+    workflowsPermission: true,
     lastNumber: 0,
     issues: new Map(),
     byUpdate: [],
