@@ -70,7 +70,7 @@ export async function publish(
       unsaved: false,
     };
   // Unfinished work goes to the branch, where the next job finds it, unless that would put it in an open pull request.
-  const pushes = protectedPaths.length === 0 && !delivery.skippedHooks && (isFinished(result) || !spec.hasPull);
+  const pushes = protectedPaths.length === 0 && !delivery.unfit && (isFinished(result) || !spec.hasPull);
   if (!pushes) return { result: noted(kept, where), unsaved: false };
   // The workflow answers finished work that is only kept with a `publish` job, which then reports what is wrong.
   const failed = (error: unknown): JobResult => noted(kept, `${messageOf(error)}\n${where}`);

@@ -72,7 +72,7 @@ export function changeStage(job: AgentJob, { environment, checkout }: Prepared, 
             base: checkout.base.sha,
             branch: checkout.branch,
             protectedPaths: files?.config.protected_paths ?? [],
-            skippedHooks: found.skippedHooks,
+            unfit: found.skippedHooks || gathered.problems.length > 0,
           }
         : null;
     if (claim && job.signal.aborted && verify !== 'passed') return { result: CANCELLED, delivery, unsaved };

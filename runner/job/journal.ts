@@ -14,8 +14,8 @@ export const Bundled = z.object({
   base: Sha,
   branch: z.string().nullable().default(null),
   protectedPaths: z.array(z.string()),
-  /** The repository's hooks refused them, so they are only kept. */
-  skippedHooks: z.boolean().default(false),
+  /** They are only kept: the repository's hooks refused them, or they point to something that the forge would lack. */
+  unfit: z.boolean().default(false),
 });
 export type Bundled = z.infer<typeof Bundled>;
 

@@ -62,8 +62,9 @@ export async function startSite({ shift = 0 } = {}) {
     issue: async (name: string) => (await admin('story', { issue: name })).issue,
     reaches: (name: string, state: string) =>
       until(`${name} to be ${state}`, async () => {
-        const issue = await site.issue(name);
-        return issue.state === state ? issue : null;
+        // A kick is answered before its refresh, so the ledger may not have the issue yet.
+        const issue = await site.issue(name).catch(() => null);
+        return issue?.state === state ? issue : null;
       }),
     get: (path: string, cookie = '') => fetch(url + path, { headers: { cookie }, redirect: 'manual' }),
     post: (path: string, fields: Record<string, string>, headers: Record<string, string> = { origin: url }) =>

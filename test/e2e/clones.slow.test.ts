@@ -29,6 +29,7 @@ test('Git LFS files have their content in the workspace and in the fresh clone, 
   expect([numbers(json.done), json.failed]).toMatchObject([[1], [{ reason: expect.stringContaining('LFS pointer') }]]);
   sh(`git fetch -q; git checkout -q ${branchOf(1)}`);
   expect(sh('cat old.bin new.bin')).toBe('content\nmore\ncontent');
+  expect(await repo.branches()).not.toHaveProperty(branchOf(2));
   expect(sh('git show HEAD:old.bin')).toMatch(/^version https:\/\/git-lfs/);
 });
 

@@ -11,7 +11,7 @@ const investigation = (decision: string, loc_estimate = 5) =>
   answers({ decision, reason: `Because: ${decision}.`, scope_files: [], loc_estimate });
 
 /** Issues 14 to 20 go straight through. */
-async function story(repo: TestRepo, call: Call): Promise<string> {
+async function agentFor(repo: TestRepo, call: Call): Promise<string> {
   const { issue, stage, nth } = call;
   const first = (at: string) => stage === at && nth === 1;
   if (issue === 1) return investigation('close');
@@ -42,7 +42,7 @@ describe.for([
     const repo = await backlog(forge, 20, { files: { 'shared.txt': 'base\n' } });
     await repo.commit('theirs', { 'theirs.txt': '' });
     await repo.openPull({ branch: 'theirs', title: 'Mine', body: 'Fixes #3', as: forge.writer });
-    const { user, agents, drain } = await scene(forge, (call) => story(repo, call));
+    const { user, agents, drain } = await scene(forge, (call) => agentFor(repo, call));
     runCi(repo, async (head) => ((await repo.file('red-8.txt', head)) === null ? 'success' : 'failure'));
 
     const { code, json, stderr } = await drain([repo], ...AUTO, '--close', 'auto', '--timeout', '10m');

@@ -63,9 +63,26 @@ const ACCOUNTS = {
 describe.each(VENDORS)('%s', (harness) => {
   const account = ACCOUNTS[harness];
 
+  test('a goal whose work passes only in its workspace is resumed with the cause, and mends it', async () => {
+    const repo = await backlog(forge, 1, {
+      files: { '.gitignore': '*.local', '.sluice.toml': 'verify = "cat a.local"' },
+    });
+    const { model, drain, history } = await vendorScene(forge, [
+      { run: `echo right > a.local && ${commits('first.txt')}` },
+      { finish: DONE },
+      { run: 'git add -f a.local && git commit -qm Mend' },
+      { finish: DONE },
+    ]);
+    expect(numbers((await drain(repo, '--harness', harness)).json.done)).toEqual([1]);
+    const [first, second] = (await history(1)).jobs.map(({ record }) => record!);
+    expect([first!.mode, second!.session]).toEqual(['native', first!.session]);
+    expect(JSON.stringify(model.requests)).toContain('passes in your workspace, but not in a fresh clone');
+    expect(await repo.file('a.local', 'fix/issue-1-issue-1')).toBe('right\n');
+  });
+
   test('after kill -9 in mid-goal, the retry resumes that goal in its workspace', async () => {
     const repo = await backlog(forge, 1);
-    const { user, model, drain, story } = await vendorScene(forge, [
+    const { user, model, drain, history } = await vendorScene(forge, [
       { run: `${commits('first.txt')} && echo half > uncommitted.txt` },
       { hang: true, after: async () => killJob(user) },
       { run: commits('second.txt') },
@@ -76,7 +93,7 @@ describe.each(VENDORS)('%s', (harness) => {
     expect([code, numbers(json.done)]).toEqual([0, [1]]);
     const [session, ...others] = new Set(model.calls().map(({ conversation }) => conversation));
     expect(others).toEqual([]);
-    const { jobs, head } = await story(1);
+    const { jobs, head } = await history(1);
     expect(jobs.toSorted((a, b) => a.id - b.id)).toMatchObject([
       { result: 'crashed' },
       { result: 'answered', record: { mode: 'native', session } },
@@ -114,7 +131,7 @@ describe.each(VENDORS)('%s', (harness) => {
       ...account.limitUntil(0),
       after: async () => Object.assign(limit, account.limitUntil((reset = Math.ceil(Date.now() / 1000) + 5))),
     };
-    const { user, model, drain, story } = await vendorScene(forge, [
+    const { user, model, drain, history } = await vendorScene(forge, [
       { run: commits('first.txt') },
       limit,
       { finish: DONE, after: async () => (resumedAt = Date.now()) },
@@ -126,7 +143,7 @@ describe.each(VENDORS)('%s', (harness) => {
     expect(stderr).toMatch(new RegExp(`${harness} is paused until[^]*${harness} can be used again`));
     expect(resumedAt).toBeGreaterThanOrEqual(reset * 1000);
     expect(new Set(model.calls().map(({ conversation }) => conversation)).size).toBe(1);
-    expect((await story(1)).jobs.map(({ result }) => result)).toEqual(expect.not.arrayContaining(['crashed']));
+    expect((await history(1)).jobs.map(({ result }) => result)).toEqual(expect.not.arrayContaining(['crashed']));
     expect(await outcomesOn(repo, 1)).toEqual(['WARD-OUTCOME: done - Fixed it.']);
   });
 

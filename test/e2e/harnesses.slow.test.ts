@@ -11,7 +11,7 @@ afterAll(() => forge.stop());
 
 test('Claude Code in managed mode is told of a failing verify, mends it, and gets a pull request', async () => {
   const repo = await backlog(forge, 1, { files: { '.sluice.toml': 'verify = "cat second.txt"\n' } });
-  const { model, drain, story } = await vendorScene(forge, [
+  const { model, drain, history } = await vendorScene(forge, [
     { run: commits('first.txt') },
     { say: DONE },
     { run: commits('second.txt') },
@@ -25,7 +25,7 @@ test('Claude Code in managed mode is told of a failing verify, mends it, and get
   const [pull] = await repo.pulls();
   expect(await repo.file('second.txt', pull!.head)).toBe('made\n');
   expect(await outcomesOn(repo, 1)).toEqual(['WARD-OUTCOME: done - Fixed it.']);
-  expect((await story(1)).jobs).toMatchObject([{ record: { harness: 'claude', mode: 'managed', objective: null } }]);
+  expect((await history(1)).jobs).toMatchObject([{ record: { harness: 'claude', mode: 'managed', objective: null } }]);
 });
 
 test.each([
@@ -39,7 +39,7 @@ test.each([
     });
     const body = `Opening words. ${'More than a goal can hold. '.repeat(400)}Closing words.`;
     await repo.openIssue({ title: 'Two files', body, labels: ['headless'] });
-    const { user, model, drainArgs, story } = await vendorScene(forge, [
+    const { user, model, drainArgs, history } = await vendorScene(forge, [
       { run: commits('first.txt') },
       { say: 'That is the first half.' },
       { run: commits('second.txt') },
@@ -59,7 +59,7 @@ test.each([
     expect(calls.at(-1)!.text).toContain('That is the first half.');
     expect(calls.at(-1)!.text).not.toMatch(/You stopped without an outcome line|the check of your work failed/);
 
-    expect((await story(1)).jobs).toMatchObject([
+    expect((await history(1)).jobs).toMatchObject([
       {
         record: {
           harness,

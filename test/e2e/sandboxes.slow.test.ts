@@ -140,7 +140,7 @@ test('the container is removed after kill -9 of the job process, and of the engi
 
   const victims = [
     (job: string) => readJournal(job)!.process.pid,
-    (job: string) => JSON.parse(readFileSync(join(filesOf(job).notes, 'sandbox.json'), 'utf8')).process.pid,
+    (job: string) => JSON.parse(readFileSync(join(filesOf(job).cleanupRecords, 'sandbox.json'), 'utf8')).process.pid,
   ];
   for (const [index, pidOf] of victims.entries()) {
     await expect.poll(() => processesWith(`sleep\0${seconds}${index + 1}`), { timeout: 90_000 }).toHaveLength(1);
@@ -155,7 +155,7 @@ test('the container is removed after kill -9 of the job process, and of the engi
 
 test('Claude Code finishes a native goal in the container', async () => {
   const repo = await backlog(forge, 1);
-  const { user, drain, story } = await vendorScene(forge, [
+  const { user, drain, history } = await vendorScene(forge, [
     { run: 'ls -A /run > where.txt; printenv TZ > zone.txt' },
     { say: 'That is the first half.' },
     { run: commits('fix.txt') },
@@ -164,7 +164,7 @@ test('Claude Code finishes a native goal in the container', async () => {
   const { json } = await drain(repo, ...sandboxFlags(user, 'container'), '--allow-read', join(VENDOR_BIN, '..'));
 
   expect(numbers(json.done)).toEqual([1]);
-  const { jobs, head } = await story(1);
+  const { jobs, head } = await history(1);
   expect(jobs).toMatchObject([{ record: { mode: 'native', nativeStatus: 'met' } }]);
   expect(await repo.file('where.txt', head!)).toContain('podman-init');
   expect(await repo.file('zone.txt', head!)).toMatch(/^\S+\n$/);

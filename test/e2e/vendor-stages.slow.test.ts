@@ -32,7 +32,7 @@ test.each([
 ])('on %s, Claude Code implements, Codex reviews, and the change is merged', async (_, start) => {
   const forge = await started(start);
   const repo = await backlog(forge, 1);
-  const { user, model, story } = await vendorScene(forge, (first) => STAGES[stageOf(first)] ?? [{ finish: DONE }]);
+  const { user, model, history } = await vendorScene(forge, (first) => STAGES[stageOf(first)] ?? [{ finish: DONE }]);
   user.configure(`[scopes.core]
 repos = ["${repo.url}"]
 forge = "${forge.kind}"
@@ -48,7 +48,7 @@ stages.qa.harness = "codex"
   expect([code, numbers(json.done)]).toEqual([0, [1]]);
   expect(await repo.pulls()).toMatchObject([{ state: 'merged' }]);
   expect(await repo.file('fix.txt')).toBe('made\n');
-  const { jobs, gates, head } = await story(1);
+  const { jobs, gates, head } = await history(1);
   expect(jobs.toSorted((a, b) => a.id - b.id).map(({ stage, record }) => `${stage} ${record?.harness}`)).toEqual([
     'investigate claude',
     'implement claude',

@@ -23,7 +23,7 @@ export async function vendorScene(forge: TestForge, script: Script) {
     model,
     drainArgs,
     drain: (repo: TestRepo, ...more: string[]) => user.sluice(drainArgs(repo, ...more)),
-    story: async (number: number): Promise<IssueHistory> =>
+    history: async (number: number): Promise<IssueHistory> =>
       (await user.sluice(['show', String(number), '--json'])).json,
   };
 }

@@ -1,14 +1,15 @@
 // Real Podman, with an image put together from this machine's own programs, so that no registry is needed.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, globSync, mkdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, machine } from 'node:os';
 import { dirname, join } from 'node:path';
 
+import writeFileAtomic from 'write-file-atomic';
 import { need } from './needs.ts';
 
 const TOOLS = [
-  'awk basename bash cat chmod cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
+  'awk basename bash cat chmod cksum cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
   'nice printf rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
 ].flatMap((line) => line.split(' '));
 
@@ -33,6 +34,8 @@ export function postgresBin(): string {
 }
 
 export function podman(...args: string[]): string {
+  mkdirSync(dirname(configFile), { recursive: true });
+  writeFileAtomic.sync(configFile, CONFIG, { fsync: false });
   return execFileSync(need('podman', 'podman runc catatonit'), args, {
     encoding: 'utf8',
     env: { ...process.env, ...PODMAN_ENV },
@@ -50,10 +53,6 @@ export function containers(job?: string): string[] {
  * it once their `node_modules` is given with `--allow-read`.
  */
 export function testImage(): string {
-  mkdirSync(dirname(configFile), { recursive: true });
-  writeFileSync(`${configFile}.${process.pid}`, CONFIG);
-  renameSync(`${configFile}.${process.pid}`, configFile);
-
   const node = realpathSync(process.execPath);
   const npm = join(dirname(node), '../lib/node_modules/npm');
   const programs = [

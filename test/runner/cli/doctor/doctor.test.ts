@@ -17,7 +17,9 @@ describe.each(FORGES)('on $name', ({ start }) => {
   afterAll(() => forge.stop());
 
   test('a ready machine passes, and nothing is changed', async () => {
-    const repo = await forge.createRepo();
+    const repo = await forge.createRepo({
+      files: { '.sluice.toml': 'setup = "touch made"\nverify = "test -e made"\n' },
+    });
     const issue = await repo.openIssue({ title: 'Ready', labels: ['headless'] });
     const state = () => Promise.all([repo.branches(), repo.labels(), repo.comments(issue)]);
     const before = await state();
@@ -26,7 +28,7 @@ describe.each(FORGES)('on $name', ({ start }) => {
     const result = await user.sluice(['doctor', '--forge', forge.kind, ...AGENT, '--json']);
     expect(faultsIn(result)).toEqual({});
     expect(result.code).toBe(0);
-    const own = ['access', 'git push', 'branch rules'].map((name) => `${repo.fullName} ${name}`);
+    const own = ['access', 'git push', 'branch rules', 'build'].map((name) => `${repo.fullName} ${name}`);
     expect(result.json.checks.map(({ check }) => check)).toEqual([
       'worker',
       ...own,
@@ -52,6 +54,7 @@ describe.each(FORGES)('on $name', ({ start }) => {
       'command',
       '--agent-command',
       'absent',
+      '--skip-build',
       '--json',
     ]);
     expect(result.code).toBe(1);
@@ -71,7 +74,7 @@ describe.each(FORGES)('on $name', ({ start }) => {
     const { url, adminToken } = server.worker();
 
     const user = userIn({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: adminToken });
-    expect(faultsIn(await user.sluice(['doctor', ...target, ...AGENT, '--json']))).toEqual({
+    expect(faultsIn(await user.sluice(['doctor', ...target, ...AGENT, '--skip-build', '--json']))).toEqual({
       runners: expect.stringContaining('None is online'),
       [`${repo.fullName} git push`]: expect.stringContaining(`Set ${Object.keys(forge.env)} to a token that may write`),
     });
@@ -91,11 +94,36 @@ test("through a server, it finds an App's missing permissions and that no runner
   const { url, adminToken } = server.worker();
 
   const user = userIn({ SLUICE_URL: url, SLUICE_ADMIN_TOKEN: adminToken });
-  expect(faultsIn(await user.sluice(['doctor', ...target, ...AGENT, '--json']))).toEqual({
+  expect(faultsIn(await user.sluice(['doctor', ...target, ...AGENT, '--skip-build', '--json']))).toEqual({
     runners: expect.stringContaining(`sluice runner --url ${url}`),
     [`${repo.fullName} access`]: expect.stringContaining('lacks the permission issues: write'),
     [`${repo.fullName} branch rules`]: expect.stringContaining('cannot read checks'),
   });
+});
+
+test('a repository in which nothing can pass is not ready, and each has its remedy', async ({ onTestFinished }) => {
+  const forge = await startGitHub();
+  onTestFinished(() => forge.stop());
+  const configs = [
+    'setup = "no-such-tool install"',
+    'setup = "curl -sSf https://registry.example"',
+    'verify = "false"',
+    '',
+  ];
+  const repos = [];
+  for (const config of configs) repos.push(await forge.createRepo({ files: { '.sluice.toml': config } }));
+  const target = ['--repo', repos.map(({ url }) => url).join(), '--forge', 'github'];
+
+  const result = await userIn(forge.env).sluice(['doctor', ...target, ...AGENT, '--json']);
+  expect([result.code, faultsIn(result)]).toEqual([
+    1,
+    {
+      'acme/repo-1 setup': expect.stringMatching(/no-such-tool[^]*No job can start\. A program was not found/),
+      'acme/repo-2 setup': expect.stringContaining('--allow-host registry.example'),
+      'acme/repo-3 verify': expect.stringContaining('No change can pass. Mend main'),
+      'acme/repo-4 build': expect.stringContaining('no verify command'),
+    },
+  ]);
 });
 
 const AUTO = { workflow: 'gated', merge: 'auto' };

@@ -19,7 +19,11 @@ test('it writes the config and creates the labels, starts nothing, and can be re
   const config = () => readFileSync(join(user.folder, 'sluice.toml'), 'utf8');
 
   const first = await user.sluice(['init', '--yes', '--agent-command', 'echo "a\\b"', '--json']);
-  expect(first).toMatchObject({ code: 0, json: { written: true } });
+  // The forge's copy lacks the files from which the commands were proposed.
+  const checks = [
+    { check: `${repo.fullName} setup`, result: 'failed', detail: expect.stringContaining('fresh clone') },
+  ];
+  expect(first).toMatchObject({ code: 0, json: { written: true, checks } });
   const written = config();
   expect(parse(written)).toEqual({
     trusted_owners: ['acme'],
@@ -42,7 +46,7 @@ test('it writes the config and creates the labels, starts nothing, and can be re
 
   user.configure(`${written}\n[scopes.default.labels]\nP0 = ["on fire"]\n`);
   const edited = config();
-  const again = await user.sluice(['init', '--json']);
+  const again = await user.sluice(['init', '--skip-build', '--json']);
   expect(again.json).toMatchObject({ written: false, labels: [{ repo: repo.url, created: ['on fire'] }] });
   expect(config()).toBe(edited);
   expect(await repo.comments(issue)).toEqual([]);
