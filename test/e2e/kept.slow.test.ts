@@ -22,13 +22,11 @@ test('a commit that is purged from the base while an agent works does not come b
   await repo.commit('main', { 'leak.txt': 'secret' });
   const { user, agents, drain } = await scene(forge);
   const sh = cloneOf(forge, user, repo);
-  const purged = expect
-    .poll(() => agents.calls)
-    .toHaveLength(2)
-    .then(() => sh(PURGE));
+  const purged = Promise.withResolvers<string>();
   // The second agent's change needs the purged file, so it must be taken up again.
   agents.play = async (call) => {
-    await purged;
+    if (agents.calls.length === 2) purged.resolve(sh(PURGE));
+    await purged.promise;
     return call.nth === 2 ? `rm uses; ${done()}` : `${call.issue === 2 ? 'touch uses;' : ''} ${fixes(call)}`;
   };
   expect(numbers((await drain([repo])).json.done)).toEqual([1, 2]);
