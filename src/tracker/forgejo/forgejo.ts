@@ -2,17 +2,15 @@ import * as z from 'zod';
 import { unlessGone } from '../../host/common.ts';
 import { canWrite } from '../../host/forgejo/access.ts';
 import { connectForgejo } from '../../host/forgejo/connect.ts';
-import { every } from '../../host/forgejo/pages.ts';
+import { every, untilEmpty } from '../../host/forgejo/pages.ts';
 import type { HostOptions } from '../../host/host.ts';
-import { Label, listOf, Login, Text, Time } from '../../host/payloads.ts';
+import { Label, Login, Text, Time } from '../../host/payloads.ts';
 import { blockerIn, commonTracker, repoOf } from '../common.ts';
 import type { Project, Tracker } from '../tracker.ts';
 import { labelsApi } from './labels.ts';
 import { issuePage } from './pages.ts';
 
-const Timeline = listOf(
-  z.object({ type: z.string(), body: Text, label: Label.nullish(), user: Login, created_at: Time }),
-);
+const TimelineEvent = z.object({ type: z.string(), body: Text, label: Label.nullish(), user: Login, created_at: Time });
 const Dependency = z.object({
   number: z.number(),
   state: z.string(),
@@ -32,7 +30,8 @@ export function openForgejo(options: HostOptions, project: Project): Tracker {
     canWrite: (login) => canWrite(rest, login),
 
     async history(number) {
-      const timeline = await rest.list(Timeline, 'GET /issues/{number}/timeline', { number });
+      // Gitea and some versions of Forgejo give the length of a timeline's page as its total.
+      const timeline = await untilEmpty(rest, TimelineEvent, 'GET /issues/{number}/timeline', { number });
       const labelled = timeline.flatMap(({ type, body, label, user, created_at }) =>
         type === 'label' && body === ADDED && label ? [{ label: label.name, by: user, at: created_at }] : [],
       );
