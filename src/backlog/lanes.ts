@@ -2,6 +2,7 @@ import { NEEDS_APPROVAL_LABEL, NEEDS_TRIAGE_LABEL } from '../protocol/labels.ts'
 import type { Settings } from '../protocol/settings.ts';
 import { sameName } from '../protocol/text.ts';
 import { type Lane, Tier } from '../protocol/vocabulary.ts';
+import { saysNotNow, usualTier } from './usual-labels.ts';
 
 type Mode = Exclude<Lane, 'untriaged'>;
 type Remapping = Settings['labels'];
@@ -28,8 +29,23 @@ export function means(label: string, meaning: Mode | Tier, remap: Remapping): bo
 export const modeOf = (labels: string[], remap: Remapping): Mode | null =>
   MODES.find((mode) => labels.some((label) => means(label, mode, remap))) ?? null;
 
-export const tierOf = (labels: string[], remap: Remapping): Tier | null =>
-  Tier.options.find((tier) => labels.some((label) => means(label, tier, remap))) ?? null;
+/** A label to which the config gives a meaning loses its usual one. */
+const isRemapped = (label: string, remap: Remapping): boolean =>
+  [...MODES, ...Tier.options].some((meaning) => remap[meaning] && means(label, meaning, remap));
+
+export function tierOf(labels: string[], remap: Remapping): Tier | null {
+  const usual = labels.filter((label) => !isRemapped(label, remap)).map(usualTier);
+  const has = (tier: Tier): boolean =>
+    remap[tier] ? labels.some((label) => means(label, tier, remap)) : usual.includes(tier);
+  return Tier.options.find(has) ?? null;
+}
+
+/** The first label that says that the issue is not to be worked on now. One that the scope asks for does not count. */
+export const notNowLabel = (labels: string[], settings: Settings): string | undefined =>
+  labels.find(
+    (label) =>
+      saysNotNow(label) && !isRemapped(label, settings.labels) && !settings.label.some((name) => sameName(name, label)),
+  );
 
 export function laneOf(labels: string[], settings: Settings): Lane {
   const takesUnlabelled = settings.select === 'all' && !settings.triage;

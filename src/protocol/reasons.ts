@@ -26,6 +26,16 @@ const UNAPPROVED = {
   'comment-edited': 'A comment was edited after it was approved',
 };
 
+const UNKNOWN_BLOCKERS = {
+  'not-found': (names: string): string =>
+    `Blocked by ${names}, which cannot be found with Sluice's token. Correct or remove that in the issue, or give the token access.`,
+  elsewhere: (names: string): string =>
+    `Blocked by ${names}, which Sluice cannot look up on this host. Once that is done, strike it out or remove it from the issue.`,
+  'too-many': (names: string): string =>
+    `It names more blockers than Sluice looks up, from ${names} on. Strike out or remove those that are done.`,
+  'too-long': (): string => 'Its text is too long to read to the end, where it seems to name a blocker. Shorten it.',
+};
+
 const AWAITED = {
   'branch-rules': "what its base's rules require, such as an approval",
   checks: 'its checks',
@@ -65,6 +75,7 @@ const REASONS = {
   closed: reason({}, () => 'The issue is closed.'),
   'lacks-label': reason({ label: text }, ({ label }) => `Lacks the label ${label}, which this scope asks for.`),
   'excluded-label': reason({ label: text }, ({ label }) => `Has the label ${label}, which this scope excludes.`),
+  'not-now': reason({ label: text }, ({ label }) => `Has the label ${label}. Remove that when the issue is ready.`),
   'other-milestone': reason({ wanted: text }, ({ wanted }) => `Not in the milestone ${wanted}.`),
   'other-author': reason({ by: text }, ({ by }) => `Opened by ${by}, whom this scope's author filter does not name.`),
   'other-assignee': reason({ wanted: texts }, ({ wanted }) => `Not assigned to ${wanted.join(' or ')}.`),
@@ -85,6 +96,9 @@ const REASONS = {
   'blocker-cycle': reason(
     { cycle: texts, ids: z.array(int) },
     ({ cycle }) => `Blocked by a cycle: ${cycle.join(' waits for ')}. Remove one of these blockers.`,
+  ),
+  'blocker-unknown': reason({ why: keyOf(UNKNOWN_BLOCKERS), names: texts }, ({ why, names }) =>
+    UNKNOWN_BLOCKERS[why](names.join(', ')),
   ),
   'needs-approval': reason({ why: keyOf(UNAPPROVED) }, ({ why }) => UNAPPROVED[why], 'approve'),
   reserved: reason(

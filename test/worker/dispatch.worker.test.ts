@@ -109,8 +109,8 @@ test("an assignee or someone else's pull request keeps an issue, until they let 
 
 test('select = "all" and the filters choose issues, and a new config chooses again', async () => {
   const { rig, repo, ran } = await newRig(0, null);
-  for (const labels of [['bug'], ['bug', 'wontfix'], ['bug', 'epic'], []]) repo.open({ labels });
-  await rig.configure({ select: 'all', label: ['BUG'], exclude_label: ['wontfix'] });
+  for (const labels of [['bug'], ['bug', 'legacy'], ['bug', 'epic'], []]) repo.open({ labels });
+  await rig.configure({ select: 'all', label: ['BUG'], exclude_label: ['legacy'] });
   await rig.work();
   expect(ran()).toEqual(['1:work']);
   rig.now += 600_000;
