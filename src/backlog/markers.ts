@@ -1,5 +1,7 @@
 import { RESERVATION_MARKER, RESERVATION_MS } from '../protocol/reservation.ts';
 import { type Outcome, parseOutcome } from '../protocol/outcome.ts';
+import type { Comment } from './issue.ts';
+import { visibleText } from './visible.ts';
 
 const RELEASE_MARKER = '<!-- ward-agent-reservation-released -->';
 /** Ends everything that Sluice writes. A person who quotes it puts `>` in front, or text after. */
@@ -22,8 +24,6 @@ export type Meaning =
   /** Written by Sluice, and none of the above. */
   | { kind: 'notice' }
   | { kind: 'prose' };
-
-import type { Comment } from './issue.ts';
 
 export type Marked = Comment & Meaning & { ledger: string | null };
 
@@ -52,8 +52,9 @@ function commandIn(body: string): Command | null {
   const verb = word?.toLowerCase();
   if (verb === 'cancel' || verb === 'approve') return { kind: verb };
   if (verb !== 'retry') return null;
-  const guidance = rest.replace(/^\s*--fresh\b/, '');
-  return { kind: verb, guidance: guidance.replace(/^[\s:,]+/, '') || null, fresh: guidance !== rest };
+  const words = rest.replace(/^\s*--fresh\b/, '');
+  const guidance = visibleText(words.replace(/^[\s:,]+/, ''), { trusted: true }).trim();
+  return { kind: verb, guidance: guidance || null, fresh: words !== rest };
 }
 
 export const expiryOf = (reservation: Comment): number => reservation.createdAt + RESERVATION_MS;

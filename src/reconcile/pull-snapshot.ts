@@ -1,4 +1,5 @@
 // Reads Sluice's own pull request for the workflow.
+import { visibleText } from '../backlog/visible.ts';
 import type { ForgeRepo, Review } from '../forge/forge.ts';
 import { hasFault } from '../host/error.ts';
 import { baseOf, type IssueContext } from '../ledger/context.ts';
@@ -53,6 +54,8 @@ async function readChecks(context: IssueContext, forge: ForgeRepo, head: string)
   return checks;
 }
 
+const shown = (body: string): string => visibleText(body, { trusted: true });
+
 type ChangeRequests = PullFeedback['changeRequests'];
 
 async function readChangeRequests(
@@ -71,8 +74,8 @@ async function readChangeRequests(
 
   const read = async ({ id, author, body }: Review): Promise<ChangeRequests[number]> => {
     const comments = wantsDetail(context) && !answered.includes(id) ? await forge.reviewComments(number, id) : [];
-    const notes = comments.map(({ path, line, body }) => `${path}${line ? `:${line}` : ''}: ${body}`);
-    return { id, text: [`${author} asked for changes.`, body, ...notes].filter(Boolean).join('\n\n') };
+    const notes = comments.map(({ path, line, body }) => `${path}${line ? `:${line}` : ''}: ${shown(body)}`);
+    return { id, text: [`${author} asked for changes.`, shown(body), ...notes].filter(Boolean).join('\n\n') };
   };
   return Promise.all((await onlyTrusted(run, context, forge, standing)).map(read));
 }
