@@ -1,8 +1,6 @@
-// Issue numbers that a text refers to. Code and HTML comments are passed over: templates keep examples there.
+// The issues that a pull request closes. Code and HTML comments are passed over: templates keep examples there.
 const MOST = 50;
 const UNSPOKEN = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
-const BLOCKED_BY =
-  /^[ \t>*_+-]*(?:\[[ x]\][ *_]*)?(?:blocked[ -]by|depends[ -]on)[ \t*_:]*((?:#\d+(?:[ \t,&]|and)*)+)/gim;
 
 /** The words by which a pull request closes an issue, such as `Fixes`. */
 export const CLOSING_KEYWORD = 'close[sd]?|fix(?:e[sd])?|resolve[sd]?';
@@ -13,12 +11,6 @@ const CLOSES = new RegExp(
 
 const distinct = (numbers: string[]): number[] =>
   [...new Set(numbers.map(Number))].filter(Number.isSafeInteger).slice(0, MOST);
-
-/** From lines such as `Blocked by #4` or `- Depends on #4, #5 and #6`. */
-export function blockersIn(body: string): number[] {
-  const lists = [...body.replace(UNSPOKEN, ' ').matchAll(BLOCKED_BY)];
-  return distinct(lists.flatMap(([, list = '']) => list.match(/\d+/g) ?? []));
-}
 
 /** The issues of `repo` (`owner/name`) that a pull request with this text would close. */
 export function closedBy(text: string, repo: string): number[] {

@@ -273,7 +273,7 @@ export const issues = sqliteTable(
   },
 );
 
-/** The issue `source` waits for the issue `target`: by its text (`blocked-by`), or on the tracker (`depends-on`). */
+/** The issue `source` waits for the issue `target`: as sync read its text (`blocked-by`), or as an inspection found (`depends-on`). */
 export const links = sqliteTable(
   'links',
   {

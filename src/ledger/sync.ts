@@ -1,6 +1,6 @@
 // Stores what trackers and forges say, a page at a time, writing only the rows that changed.
 import { and, eq, type SQL, sql } from 'drizzle-orm';
-import type { RepoContext } from './context.ts';
+import type { IssueContext, RepoContext } from './context.ts';
 import { each, type Ledger, type Statement } from './ledger.ts';
 import { type IssueRow, type RepoRow, repos, seenIssueNumbers } from './schema.ts';
 import { UNTROUBLED } from './tasks.ts';
@@ -59,20 +59,43 @@ function addTargets({ project, repo }: RepoContext, references: References): Sta
 const pairs = (references: References): SQL =>
   sql`json_each(${JSON.stringify(references.flatMap(([source, targets]) => targets.map((target) => [source, target])))}) pair`;
 
-/** Replaces these issues' links of one kind. The issues must be in the ledger by then. */
-export function replaceLinks(
-  context: RepoContext,
-  kind: 'blocked-by' | 'depends-on',
-  references: References,
-): Statement[] {
+/** `sources` selects ids, and `wanted` pairs of ids. */
+const replaceLinks = (kind: 'blocked-by' | 'depends-on', sources: SQL, wanted: SQL): Statement[] => [
+  sql`DELETE FROM links WHERE source IN (${sources}) AND kind = ${kind} AND (source, target) NOT IN (${wanted})`,
+  sql`INSERT OR IGNORE INTO links (kind, source, target) SELECT ${kind}, * FROM (${wanted})`,
+];
+
+/** Replaces the links to the blockers that these issues' texts name. The issues must be in the ledger by then. */
+export function replaceBlockers(context: RepoContext, references: References): Statement[] {
   const sources = sql`SELECT id FROM issues WHERE project_id = ${context.project.id} AND number IN ${each(references.map(([source]) => source))}`;
   const wanted = sql`SELECT ${idOf(context, sql`pair.value ->> 0`)}, ${idOf(context, sql`pair.value ->> 1`)} FROM ${pairs(references)}`;
-  return [
-    ...addTargets(context, references),
-    sql`DELETE FROM links WHERE source IN (${sources}) AND kind = ${kind} AND (source, target) NOT IN (${wanted})`,
-    sql`INSERT OR IGNORE INTO links (kind, source, target) SELECT ${kind}, * FROM (${wanted})`,
-  ];
+  return [...addTargets(context, references), ...replaceLinks('blocked-by', sources, wanted)];
 }
+
+/**
+ * Replaces the links to the blockers that an inspection found: `numbers` in the issue's own project, and `keys` anywhere
+ * on its host. A key that the ledger does not have gets no link.
+ */
+export function replaceDependencies(context: IssueContext, numbers: number[], keys: string[]): Statement[] {
+  const { issue, project } = context;
+  const wanted = sql`SELECT ${issue.id}, id FROM issues WHERE project_id = ${project.id} AND number IN ${each(numbers)}
+    UNION SELECT ${issue.id}, issues.id FROM json_each(${JSON.stringify(keys)}) CROSS JOIN projects CROSS JOIN issues
+    WHERE projects.origin = ${project.origin} AND key_prefix = rtrim(value, '0123456789') COLLATE NOCASE
+      AND issues.project_id = projects.id AND issues.number = cast(substr(value, length(key_prefix) + 1) AS integer)`;
+  return [...addTargets(context, [[issue.number, numbers]]), ...replaceLinks('depends-on', sql`${issue.id}`, wanted)];
+}
+
+/** Those of `numbers` that sync saw close. One that was deleted, or never seen, has no fingerprint. */
+export async function knownClosed({ db }: Ledger, { project }: RepoContext, numbers: number[]): Promise<Set<number>> {
+  const rows = await db.all<{ number: number }>(sql`SELECT number FROM issues
+    WHERE project_id = ${project.id} AND number IN ${each(numbers)} AND NOT open AND fingerprint != ''`);
+  return new Set(rows.map(({ number }) => number));
+}
+
+/** Under new rules an unchanged text may name other blockers, which no change to its row would tell the workflow. */
+export const wakePossiblyBlocked = (repo: number): Statement => sql`UPDATE issues SET dirty = dirty + 1
+  WHERE repo_id = ${repo} AND open = 1 AND state IN ('waiting', 'queued')
+    AND (state = 'waiting' OR has_job OR EXISTS (SELECT 1 FROM links WHERE source = issues.id))`;
 
 export function replaceClosingPulls(context: RepoContext, references: References): Statement[] {
   const repo = context.repo.id;

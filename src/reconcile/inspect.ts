@@ -3,19 +3,20 @@ import type { Comment, TrackerIssue } from '../backlog/issue.ts';
 import { expiryOf, isSigned, type Marked, unsigned } from '../backlog/markers.ts';
 import { rivalReservation, standingOutcome } from '../backlog/thread.ts';
 import { headlessLabellings, judge, type Judgement } from '../backlog/trust.ts';
+import { visibleCharacters, visibleText } from '../backlog/visible.ts';
 import type { Pull } from '../forge/forge.ts';
-import { type IssueContext, loadIssue } from '../ledger/context.ts';
-import { replaceLinks } from '../ledger/sync.ts';
+import type { IssueContext } from '../ledger/context.ts';
 import { clip, sameName } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import type { Thread } from '../sync/comments.ts';
 import { onlyTrusted, trustedAmong } from '../sync/people.ts';
-import { blockersOf, digestOf } from '../sync/store.ts';
+import { digestOf } from '../sync/store.ts';
 import type { Inspection } from '../workflow/events.ts';
 import { sanitize } from '../workflow/sanitize.ts';
 import { hasBegun, openPullOf } from '../workflow/selectors.ts';
 import { branchPrefix, RELEASED } from '../workflow/wording.ts';
 import { PullState } from '../workflow/writes.ts';
+import { findBlockers } from './blockers.ts';
 
 const BODY_LIMIT = 100_000;
 const COMMENT_LIMIT = 30_000;
@@ -48,16 +49,17 @@ export async function inspect(
   const isTrusted = await trustedAmong(run, context, run.tracker(context), [issue.author]);
   const judgement = isTrusted(issue.author) ? null : await judgeStranger(run, context, issue, thread);
   if (judgement && !judgement.approval) return { kind: 'unapproved', why: judgement.why };
-  const prose = [...thread.trusted.flatMap(conversation), ...(judgement?.covered ?? [])];
+  const covered = judgement?.covered.map((note) => shown(note, false)) ?? [];
+  const prose = [...thread.trusted.flatMap(conversation), ...covered].filter(({ body }) => body.trim() !== '');
   const { number, title, url, author } = issue;
   return {
     kind: 'clear',
     issue: {
       number,
-      title: clip(title, 1000),
+      title: clip(visibleCharacters(title), 1000),
       url,
       author,
-      body: cut(issue.body, BODY_LIMIT),
+      body: cut(visibleText(issue.body, { trusted: isTrusted(author) }), BODY_LIMIT),
       comments: newest(prose),
     },
     approval: judgement?.approval ?? null,
@@ -75,30 +77,6 @@ async function readClosingPulls(run: Invocation, context: IssueContext): Promise
 async function findOwnPull(run: Invocation, context: IssueContext, pulls: Pull[]): Promise<Pull | undefined> {
   const candidates = pulls.filter(({ author, body }) => sameName(author, context.host.login) || isSigned(body));
   return (await onlyTrusted(run, context, run.forgeRepo(context), candidates))[0];
-}
-
-/** The ledger already weighs the open issues that the text names. This adds pull requests, and the tracker's own links. */
-async function findBlockers(run: Invocation, context: IssueContext, issue: TrackerIssue): Promise<Inspection | null> {
-  const tracker = run.tracker(context);
-  const named = await Promise.all(
-    blockersOf(issue)
-      .slice(0, MOST_LOOKED_UP)
-      .map((number) => tracker.openReference(number)),
-  );
-  const dependencies = issue.mayBeBlocked ? await tracker.openDependencies(issue.number) : [];
-  const watched = dependencies.flatMap(({ number }) => number ?? []);
-  if (watched.length > 0 || context.hasDependencies) {
-    // As links, they wake the issue when one closes, and count towards a cycle.
-    await run.ledger.batch(replaceLinks(context, 'depends-on', [[issue.number, watched]]));
-    context.blockerLinks = (await loadIssue(run.ledger, context.issue.id)).blockerLinks;
-  }
-  const blockers = [...named.filter((blocker) => blocker !== null), ...dependencies];
-  if (blockers.length === 0) return null;
-  return {
-    kind: 'blocked',
-    by: [...new Set(blockers.map(({ key }) => key))],
-    unwatched: blockers.some(({ number }) => number === null),
-  };
 }
 
 async function judgeStranger(
@@ -127,11 +105,14 @@ async function judgeStranger(
   });
 }
 
+const shown = (note: Comment, trusted: boolean): Comment => ({ ...note, body: visibleText(note.body, { trusted }) });
+
 /** People's replies make sense only beside the outcomes and questions that they answer. */
 function conversation(note: Marked): Comment[] {
-  if (note.kind === 'prose') return [note];
+  if (note.kind === 'prose') return [shown(note, true)];
   const asks = note.kind === 'outcome' || (note.kind === 'notice' && !note.body.startsWith(RELEASED));
-  return asks ? [{ ...note, author: 'an earlier agent', body: sanitize(unsigned(note.body)) }] : [];
+  if (!asks) return [];
+  return [{ ...note, author: 'an earlier agent', body: sanitize(visibleText(unsigned(note.body), { trusted: true })) }];
 }
 
 const cut = (text: string, limit: number): string =>

@@ -8,7 +8,7 @@ import { addToDay } from '../ledger/days.ts';
 import type { Statement } from '../ledger/ledger.ts';
 import type { RepoRow, SyncPass } from '../ledger/schema.ts';
 import { resolveAgain } from '../ledger/sources.ts';
-import { forgetSeen, noteSeen, rereadUnseen, restartPass, saveCursor } from '../ledger/sync.ts';
+import { forgetSeen, noteSeen, rereadUnseen, restartPass, saveCursor, wakePossiblyBlocked } from '../ledger/sync.ts';
 import { takePolls } from '../ledger/tasks.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { DAY, MINUTE, SECOND } from '../protocol/duration.ts';
@@ -61,11 +61,13 @@ async function readPage(run: Invocation, context: SyncContext): Promise<void> {
   const routine = repo.leasedAt === 0 && finished && isEmpty(page);
   if (routine && progress.etag === repo.etag) return;
 
+  const newRules = rescan && finished && repo.since !== null && progress.selection !== repo.selection;
   await ledger.batch([
     ...(await storeIssues(context, page.issues)),
     ...storePulls(context, page.pulls),
     ...(rescan ? noteRescanned(run, context, pass, page) : wakeChangedPulls(repo, page.pulls)),
     ...(finished && (rescan || !isEmpty(page)) ? [addToDay(scope.name, now)] : []),
+    ...(newRules ? [wakePossiblyBlocked(repo.id)] : []),
     saveCursor(ledger, context, progress),
   ]);
   if (finished) run.pending.scopes.add(scope.name);

@@ -1,25 +1,37 @@
 // Turns what a tracker or a forge says into the ledger's rows.
 import { sha256 } from 'hono/utils/crypto';
+import { blockersIn, type NamedBlocker } from '../backlog/blockers.ts';
 import type { PullSummary, TrackerIssue } from '../backlog/issue.ts';
-import { blockersIn, closedBy } from '../backlog/references.ts';
+import { closedBy } from '../backlog/references.ts';
 import { place } from '../backlog/selection.ts';
 import { fullName, isNamed, keyOf, type RepoContext } from '../ledger/context.ts';
 import type { Statement } from '../ledger/ledger.ts';
-import { forgetIssue, replaceClosingPulls, replaceLinks, type SyncedIssue, upsertIssues } from '../ledger/sync.ts';
+import { forgetIssue, replaceBlockers, replaceClosingPulls, type SyncedIssue, upsertIssues } from '../ledger/sync.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { clip } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 
-const EXCERPT_LIMIT = 1500;
+/** More than triage is given, since a template's comments may take up most of it. */
+const EXCERPT_LIMIT = 4000;
+// These two bound what a page of issues can cost. Any blocker that they leave out is found when its issue's turn comes.
+const MOST_LINKED = 50;
+const LONGEST_LINKED_BODY = 20_000;
 
 const hash = async (...parts: unknown[]): Promise<string> => (await sha256(JSON.stringify(parts))) ?? '';
 
 export const digestOf = ({ title, body }: TrackerIssue): Promise<string> => hash(title, body);
 
-export const blockersOf = ({ open, body, number }: TrackerIssue): number[] =>
-  open ? blockersIn(body).filter((blocker) => blocker !== number) : [];
+export function blockersOf({ host, project }: RepoContext, { open, body, number, url }: TrackerIssue): NamedBlocker[] {
+  const roots = [host.origin, url.split('/').slice(0, -4).join('/') || host.origin];
+  return open ? blockersIn(body, { repo: project.keyPrefix.slice(0, -1), number, roots }) : [];
+}
 
-async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue): Promise<SyncedIssue> {
+const ownBlockersOf = (context: RepoContext, issue: TrackerIssue): number[] =>
+  (issue.body.length > LONGEST_LINKED_BODY ? [] : blockersOf(context, issue))
+    .flatMap((blocker) => (blocker.kind === 'issue' && !blocker.repo ? blocker.number : []))
+    .slice(0, MOST_LINKED);
+
+async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue, blockers: number[]): Promise<SyncedIssue> {
   const { lane, tier, skipReason, filtered } = place(issue, scope.settings);
   const { number, open, url, labels, comments, createdAt, updatedAt } = issue;
   const awaitsTriage = scope.settings.triage && open && lane === 'untriaged' && !filtered;
@@ -39,18 +51,18 @@ async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue): Prom
     excerpt: awaitsTriage ? clip(issue.body, EXCERPT_LIMIT) : null,
   };
   // The row alone gives most new issues their state. Only these need the workflow to look at them.
-  const needsReconcile = isNamed(scope, keyOf(project, number)) || (!skipReason && blockersOf(issue).length > 0);
+  const needsReconcile = isNamed(scope, keyOf(project, number)) || (!skipReason && blockers.length > 0);
   return { ...row, dirty: Number(needsReconcile), fingerprint: (await hash(row)).slice(0, 20) };
 }
 
 export async function storeIssues(context: RepoContext, issues: TrackerIssue[]): Promise<Statement[]> {
   if (issues.length === 0) return [];
+  const read = issues.map((issue) => ({ issue, blockers: ownBlockersOf(context, issue) }));
   return [
-    upsertIssues(context, await Promise.all(issues.map((issue) => rowOf(context, issue)))),
-    ...replaceLinks(
+    upsertIssues(context, await Promise.all(read.map(({ issue, blockers }) => rowOf(context, issue, blockers)))),
+    ...replaceBlockers(
       context,
-      'blocked-by',
-      issues.map((issue) => [issue.number, blockersOf(issue)]),
+      read.map(({ issue, blockers }) => [issue.number, blockers]),
     ),
   ];
 }

@@ -2,9 +2,10 @@
 import * as z from 'zod';
 import type { TrackerIssue } from '../backlog/issue.ts';
 import { commentsOn, unlessGone } from '../host/common.ts';
+import { hasFault, isPermanent } from '../host/error.ts';
 import type { RepoName } from '../host/host.ts';
 import { Label, listOf, Login, Text, Time } from '../host/payloads.ts';
-import type { Rest } from '../host/rest.ts';
+import { Rest } from '../host/rest.ts';
 import { sameName } from '../protocol/text.ts';
 import type { Blocker, IssuePage, Project, Tracker } from './tracker.ts';
 
@@ -60,20 +61,28 @@ export const blockerIn = ({ keyPrefix }: Project, repo: string, number: number):
   number: sameName(`${repo}#`, keyPrefix) ? number : null,
 });
 
-type Common = Pick<Tracker, 'issue' | 'openReference' | 'comments' | 'comment' | 'editComment' | 'closeIssue'>;
+type Common = Pick<Tracker, 'issue' | 'lookUp' | 'comments' | 'comment' | 'editComment' | 'closeIssue'>;
 
 export function commonTracker(rest: Rest, { keyPrefix }: Project): Common {
-  const read = (number: number): Promise<ListEntry | null> =>
-    unlessGone(rest, rest.read(ListEntry, 'GET /issues/{number}', { number }));
   return {
     ...commentsOn(rest),
     async issue(number) {
-      const entry = await read(number);
+      const entry = await unlessGone(rest, rest.read(ListEntry, 'GET /issues/{number}', { number }));
       return entry?.isPull ? null : entry;
     },
-    async openReference(number) {
-      const entry = await read(number);
-      return entry?.open ? { key: `${keyPrefix}${number}`, number: entry.isPull ? null : number } : null;
+    // With this project's own credential, so that an issue's text reaches no further than its repository's token does.
+    async lookUp(repo, number) {
+      const prefix = repo ? `${repo}#` : keyPrefix;
+      const there = new Rest(rest.connection).within(repoOf({ keyPrefix: prefix }));
+      try {
+        const entry = await there.follow(ListEntry, `GET /issues/${number}`);
+        // A transferred issue has another number.
+        const isOwn = !repo && !entry.isPull && entry.number === number;
+        return { key: `${prefix}${number}`, number: isOwn ? number : null, open: entry.open };
+      } catch (error) {
+        if (isPermanent(error) || hasFault(error, 'moved')) return null;
+        throw error;
+      }
     },
     editComment: (id, body) => rest.write('PATCH /issues/comments/{id}', { id, body }),
     closeIssue: (number) => rest.write('PATCH /issues/{number}', { number, state: 'closed' }),

@@ -53,8 +53,11 @@ export interface Tracker {
   history(number: number): Promise<History>;
   /** What the tracker itself records as blocking the issue, and is still open. */
   openDependencies(number: number): Promise<Blocker[]>;
-  /** What `#number` in a text stands for, if that is open. On a git host it may be a pull request. */
-  openReference(number: number): Promise<Blocker | null>;
+  /**
+   * What `repo#number` in a text stands for, on this host; `repo` is null for the project itself. On a git host it may be
+   * a pull request. Null if there is none that the credential can see.
+   */
+  lookUp(repo: string | null, number: number): Promise<(Blocker & { open: boolean }) | null>;
   canWrite(login: string): Promise<boolean>;
 
   comment(number: number, body: string): Promise<Comment>;

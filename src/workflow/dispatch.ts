@@ -57,6 +57,15 @@ export function inspected(
         { state: 'waiting', reason: blockedBy(inspection.by, issue) },
         now + (inspection.unwatched ? HOUR : DAY),
       );
+    case 'blocker-unknown': {
+      // The token may be given access, which changes nothing on the issue.
+      const { kind: code, why, names } = inspection;
+      return held(
+        task,
+        { state: 'surfaced', reason: { code, why, names } },
+        why === 'not-found' ? now + HOUR : now + DAY,
+      );
+    }
     case 'answered':
       return parked(task, inspection.outcome.status, { code: 'earlier-outcome', summary: inspection.outcome.summary });
     case 'clear':

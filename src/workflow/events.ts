@@ -42,6 +42,7 @@ export type Inspection =
   | { kind: 'reserved'; by: string; until: number }
   | { kind: 'answered'; outcome: Outcome; comment: number }
   | { kind: 'other-pull'; pull: number; by: string }
+  | ({ kind: 'blocker-unknown' } & Pick<ReasonOf<'blocker-unknown'>, 'why' | 'names'>)
   /** `unwatched`: one of these keys can close without sync noticing. */
   | { kind: 'blocked'; by: string[]; unwatched: boolean };
 

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { laneOf, tierOf } from '../../src/backlog/lanes.ts';
 import { mark, signature } from '../../src/backlog/markers.ts';
-import { blockersIn, closedBy } from '../../src/backlog/references.ts';
+import { closedBy } from '../../src/backlog/references.ts';
 import { ScopeSettings } from '../../src/protocol/settings.ts';
 
 const settings = (more = {}) => ScopeSettings.parse({ repos: ['a/b'], ...more });
@@ -28,25 +28,17 @@ test('the config can remap labels, and the most urgent tier wins', () => {
 });
 
 test.for([
-  ['Blocked by #4', [4]],
-  ['Intro\r\n- [ ] **Depends on:** #4, #5 and #6\r\nblocked by #4', [4, 5, 6]],
-  ['This is not blocked by #4', []],
-  ['<!--\nBlocked by #1\n-->\n```\nBlocked by #2\n```', []],
-] as const)('the blockers in %j', ([body, numbers]) => expect(blockersIn(body)).toEqual(numbers));
-
-test.for([
   ['Fixes #1, closes: #2 and RESOLVED a/B#3', [1, 2, 3]],
   ['Closes https://github.com/a/b/issues/4', [4]],
   ['Fixes other/repo#1, see #2, prefixes #3, `fixes #4`', []],
 ] as const)('what %j closes', ([text, numbers]) => expect(closedBy(text, 'a/b')).toEqual(numbers));
 
-test('any list of blockers is read back, whatever text follows', async () => {
+test('any list of closed issues is read back, whatever text follows', async () => {
   await fc.assert(
     fc.property(
       fc.uniqueArray(fc.integer({ min: 1, max: 1e6 }), { minLength: 1, maxLength: 20 }),
       fc.string(),
       (numbers, rest) => {
-        expect(blockersIn(`Blocked by ${numbers.map((n) => `#${n}`).join(', ')}\n${rest}`)).toEqual(numbers);
         expect(closedBy(`${numbers.map((n) => `fixes #${n}`).join(' ')}\n${rest}`, 'a/b')).toEqual(numbers);
       },
     ),

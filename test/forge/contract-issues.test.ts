@@ -159,6 +159,28 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
       expect(await api.openDependencies(number)).toEqual([{ key: `${other.fullName}#${far}`, number: null }]);
     });
 
+    test('looks up an issue of any repository, also by a name that it has lost', async () => {
+      const other = (await emptyRepo()).repo;
+      const [near, far] = [await repo.openIssue({ title: 'Near' }), await other.openIssue({ title: 'Far' })];
+      const name = other.fullName;
+      expect(await api.lookUp(null, near)).toEqual({ key: `${repo.fullName}#${near}`, number: near, open: true });
+      expect(await api.lookUp(name, far)).toEqual({ key: `${name}#${far}`, number: null, open: true });
+      await other.close(far);
+      await other.rename('far-away');
+      expect(await api.lookUp(name, far)).toMatchObject({ open: false });
+    });
+
+    test('finds nothing for a number that does not exist, or in a repository that it cannot see', async () => {
+      const secret = await site.createRepo({ private: true, files: {} });
+      const number = await secret.openIssue({ title: 'Secret' });
+      const outsider = open(site.tokenOf(site.stranger)).repo(repo);
+      expect([
+        await api.lookUp(null, 99_999),
+        await api.lookUp('nobody-at-all/nothing', 1),
+        await outsider.lookUp(secret.fullName, number),
+      ]).toEqual([null, null, null]);
+    });
+
     test('tells who last reopened an issue', async () => {
       const number = await repo.openIssue({ title: 'Still broken' });
       expect((await api.history(number)).reopened).toBeNull();
@@ -172,7 +194,7 @@ describe.each(FORGES)('$name', ({ start, overAPage }) => {
       await repo.commit('blocker', { file: 'text' });
       const number = await repo.openPull({ branch: 'blocker', title: 'A blocker' });
       expect(await api.issue(number)).toBeNull();
-      expect(await api.openReference(number)).toEqual({ key: `${repo.fullName}#${number}`, number: null });
+      expect(await api.lookUp(null, number)).toEqual({ key: `${repo.fullName}#${number}`, number: null, open: true });
       expect((await api.issues(FIRST_PAGE)).pulls).toMatchObject([{ number, open: true, title: 'A blocker' }]);
     });
 

@@ -181,7 +181,10 @@ export class Repo {
   }
 
   /** What Sluice may call. Without `checksSha` it merges as if Sluice had sent no SHA. */
-  api(checksSha: boolean): {
+  api(
+    checksSha: boolean,
+    onHost: Repo[],
+  ): {
     [Name in keyof Api]?: (...args: Parameters<Api[Name]>) => Awaited<ReturnType<Api[Name]>>;
   } {
     const seen = (pull: OpenPull): Pull => ({ ...pull, mergeable: pull.conflict ? 'conflict' : 'yes' });
@@ -213,7 +216,11 @@ export class Repo {
       pullComments: (number) => this.entries.get(number)?.thread ?? [],
       commentOnPull: (number, body) => this.comment(number, body, OWNER),
       history: (number) => this.issue(number),
-      openReference: (number) => (this.entries.get(number)?.open ? blocker(this.issue(number)) : null),
+      lookUp: (repo, number) => {
+        const entry = (repo ? onHost.find(({ name }) => `${OWNER}/${name}` === repo) : this)?.entries.get(number);
+        if (!entry) return null;
+        return { ...(repo ? { key: `${repo}#${number}`, number: null } : blocker(entry)), open: entry.open };
+      },
       openDependencies: (number) =>
         this.issue(number)
           .dependsOn.map((n) => this.issue(n))

@@ -278,7 +278,7 @@ export class Platform {
         call('repositories', undefined, () => ({ repositories: this.repos.map(described), next: null })),
       repo: ({ id, name }: { id: number; name: string }) => {
         const repo = this.repos.find((each) => each.id === id);
-        const api = repo?.api(this.sabotage !== 'SHA check');
+        const api = repo?.api(this.sabotage !== 'SHA check', this.repos);
         const act = (method: string, args: unknown[]) => {
           if (repo && repo.name !== name) throw new HostError('moved', 'The repository has moved.');
           return api ? api[method](...args) : missing();
