@@ -115,7 +115,7 @@ export interface TestRepo {
   review(number: number, review: NewReview): Promise<void>;
   merge(number: number, actor?: Actor): Promise<void>;
   setStatus(sha: string, status: Status): Promise<void>;
-  /** The rules bind the owner too. */
+  /** As by default on a real forge, the owner is an administrator and has the right to merge past the rules. */
   protect(branch: string, rules: { checks?: string[]; approvals?: number }): Promise<void>;
 
   /** The default branch, `defaultBranch` and open pull requests into it all follow. */

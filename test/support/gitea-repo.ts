@@ -103,7 +103,6 @@ export function giteaRepo(api: Call, origin: string, made: { id: number; name: s
         enable_status_check: checks.length > 0,
         status_check_contexts: checks,
         required_approvals: approvals,
-        block_admin_merge_override: true,
       }),
 
     async renameBranch(from, to) {

@@ -42,7 +42,9 @@ export function authorise(caller: Caller, repo: Repo, permission: string, writin
   if (caller.grant) {
     const level = permission === 'metadata' ? 'read' : caller.grant.permissions[permission];
     if (!level || (writing && level !== 'write')) throw new Denial(403, 'Resource not accessible by integration');
-  } else if (permission === 'repository_hooks' && role !== 'admin') throw new Denial(404, 'Not Found');
+  } else if (caller.lacks?.includes(permission))
+    throw new Denial(403, 'Resource not accessible by personal access token');
+  else if (permission === 'repository_hooks' && role !== 'admin') throw new Denial(404, 'Not Found');
   else if (writing && role === 'read') throw new Denial(403, 'Must have push access to repository');
   if (writing && repo.archived) throw new Denial(403, 'Repository was archived so is read-only.');
 }

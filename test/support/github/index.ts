@@ -6,11 +6,12 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { DEFAULT_FILES, PEOPLE, type NewRepo, type TestForge } from '../forge.ts';
+import { HOUR } from '../../../src/protocol/duration.ts';
+import { DEFAULT_FILES, PEOPLE, type NewRepo, type TestForge, type TestRepo } from '../forge.ts';
 import { commitFiles } from './git.ts';
 import { handleOn, type GitHubRepo } from './people.ts';
 import { deliver, listener, type Controls } from './server.ts';
-import { addRepo, type Hub, type Permissions } from './state.ts';
+import { addRepo, type Caller, type Hub, type Permissions } from './state.ts';
 
 export type { GitHubRepo } from './people.ts';
 
@@ -32,6 +33,10 @@ export interface TestGitHub extends TestForge, Controls {
   ): Promise<GitHubRepo>;
   /** Registers a GitHub App and installs it everywhere. The key is PKCS#1, as GitHub issues it. */
   createApp(permissions?: Permissions): { appId: string; privateKey: string; login: string };
+  /** A fine-grained token of the owner's, without these permissions. */
+  tokenWithout(...permissions: string[]): string;
+  /** The token that GitHub Actions gives to a job in this repository. */
+  actionsToken(repo: TestRepo): string;
 }
 
 export interface GitHubOptions {
@@ -64,6 +69,12 @@ export async function startGitHub({ now = Date.now, validate = true }: GitHubOpt
     emit: (repo, event, payload) => deliver(hub, repo, event, payload, stopping.signal),
   };
 
+  function issueToken(prefix: string, caller: Caller) {
+    const token = `${prefix}_${randomUUID().replaceAll('-', '')}`;
+    hub.tokens.set(token, caller);
+    return token;
+  }
+
   let made = 0;
   const github: TestGitHub = {
     kind: 'github',
@@ -88,6 +99,11 @@ export async function startGitHub({ now = Date.now, validate = true }: GitHubOpt
       hub.app = { id: String(hub.nextId()), slug: 'sluice', publicKey, permissions, accounts: [] };
       const pem = privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
       return { appId: hub.app.id, privateKey: pem, login: 'sluice[bot]' };
+    },
+    tokenWithout: (...lacks) => issueToken('github_pat', { login: PEOPLE.owner, lacks }),
+    actionsToken({ id, owner }) {
+      const grant = { account: owner, repoIds: [id], permissions: APP_PERMISSIONS, expiresAt: hub.now() + HOUR };
+      return issueToken('ghs', { login: 'github-actions[bot]', grant });
     },
     async stop() {
       stopping.abort();

@@ -5,7 +5,7 @@ import { commitFiles, git, tryGit } from './git.ts';
 import * as issues from './issues.ts';
 import * as pulls from './pulls.ts';
 import * as render from './render.ts';
-import { found, keyOf, type CheckRun, type Hub, type Repo } from './state.ts';
+import { found, keyOf, type CheckRun, type Hub, type Repo, type Rules, type WorkflowRun } from './state.ts';
 
 export interface SeedIssue {
   title?: string;
@@ -20,6 +20,11 @@ export interface GitHubRepo extends TestRepo {
   seedIssues(count: number, describe?: (index: number) => SeedIssue): void;
   /** Resolves to its id. */
   setCheckRun(sha: string, run: CheckRun): Promise<number>;
+  /** Resolves to its suite, for the check runs that are its jobs. Given a suite, it changes that run. */
+  setWorkflowRun(sha: string, run: WorkflowRun & { suite?: number }): Promise<number>;
+  protect(branch: string, rules: Rules): Promise<void>;
+  /** While true, every pull request's `mergeable_state` is `unknown`. */
+  setStillComputing(stillComputing: boolean): void;
   /** Resolves to its number there. */
   transferIssue(number: number, to: TestRepo): Promise<number>;
   transfer(owner: string): Promise<void>;
@@ -107,6 +112,13 @@ export function handleOn(hub: Hub, repo: Repo): GitHubRepo {
       hub.emit(repo, 'check_run', () => ({ action, check_run: render.checkRun(hub, repo, run) }));
       return run.id;
     },
+    async setWorkflowRun(sha, { suite: id = hub.nextId(), ...fields }) {
+      const index = repo.workflowRuns.findIndex((run) => run.id === id);
+      const run = { startedAt: repo.workflowRuns[index]?.startedAt ?? hub.now(), ...fields, sha, id };
+      repo.workflowRuns[index < 0 ? repo.workflowRuns.length : index] = run;
+      return id;
+    },
+    setStillComputing: (stillComputing) => void Object.assign(repo, { stillComputing }),
     protect: async (branch, rules) => void repo.rules.set(branch, rules),
 
     async renameBranch(from, to) {

@@ -1,4 +1,5 @@
 // What can happen to a pull request.
+import { roleOf } from './access.ts';
 import { git, headOf, mergedTree, tryGit } from './git.ts';
 import { addIssue, announce, checkLength, setOpen, touch } from './issues.ts';
 import { Denial, found, invalid, type Hub, type PullIssue, type Repo } from './state.ts';
@@ -59,28 +60,53 @@ export function followBranches(hub: Hub, repo: Repo) {
   }
 }
 
-export function mergeable(hub: Hub, repo: Repo, { open, pull }: PullIssue) {
-  const computed = pull.askedFor === pull.head;
-  pull.askedFor = pull.head;
-  return open && computed ? mergedTree(hub, repo, pull.base, pull.head) !== null : null;
+/** The pull request's `mergeable_state`, which is the same whoever asks. */
+export function mergeableState(hub: Hub, repo: Repo, issue: PullIssue) {
+  const { open, pull } = issue;
+  const pair = `${pull.head} ${headOf(repo, pull.base)}`;
+  const computed = pull.askedFor === pair;
+  pull.askedFor = pair;
+  if (!open || !computed || repo.stillComputing) return 'unknown';
+  if (mergedTree(hub, repo, pull.base, pull.head) === null) return 'dirty';
+  if (missingCheck(repo, issue) || (reviewDecision(repo, issue) ?? 'APPROVED') !== 'APPROVED') return 'blocked';
+  if (isBehind(hub, repo, issue)) return 'behind';
+  return statusesOf(repo, pull.head).every(({ state }) => state === 'success') ? 'clean' : 'unstable';
 }
 
-function enforceRules(repo: Repo, { pull }: PullIssue) {
-  const { checks = [], approvals = 0 } = repo.rules.get(pull.base) ?? {};
+function missingCheck(repo: Repo, { pull }: PullIssue) {
   const passed = [
     ...statusesOf(repo, pull.head).flatMap(({ state, context }) => (state === 'success' ? [context] : [])),
     ...checkRunsOf(repo, pull.head).flatMap(({ conclusion = '', name }) =>
       ['success', 'neutral', 'skipped'].includes(conclusion) ? [name] : [],
     ),
   ];
-  const missing = checks.find((name) => !passed.includes(name));
-  if (missing) throw new Denial(405, `Required status check "${missing}" is expected.`);
+  return repo.rules.get(pull.base)?.checks?.find((name) => !passed.includes(name));
+}
+
+/** Null where no rule asks for a review. Only those with write access count. */
+export function reviewDecision(repo: Repo, { pull }: PullIssue) {
+  const approvals = repo.rules.get(pull.base)?.approvals;
+  if (!approvals) return null;
   const verdicts = latestBy(
-    pull.reviews.filter(({ state }) => state !== 'COMMENTED'),
+    pull.reviews.filter(({ state, author }) => state !== 'COMMENTED' && roleOf(repo, author) !== 'read'),
     ({ author }) => author,
   );
-  if (verdicts.filter(({ state }) => state === 'APPROVED').length < approvals)
+  if (verdicts.some(({ state }) => state === 'CHANGES_REQUESTED')) return 'CHANGES_REQUESTED';
+  return verdicts.length < approvals ? 'REVIEW_REQUIRED' : 'APPROVED';
+}
+
+const isBehind = (hub: Hub, repo: Repo, { pull }: PullIssue) =>
+  repo.rules.get(pull.base)?.upToDate &&
+  tryGit(hub, repo, ['merge-base', '--is-ancestor', `refs/heads/${pull.base}`, pull.head]) === null;
+
+function enforceRules(hub: Hub, repo: Repo, issue: PullIssue) {
+  const { approvals, mergeQueue } = repo.rules.get(issue.pull.base) ?? {};
+  const missing = missingCheck(repo, issue);
+  if (missing) throw new Denial(405, `Required status check "${missing}" is expected.`);
+  if (approvals && reviewDecision(repo, issue) !== 'APPROVED')
     throw new Denial(405, `At least ${approvals} approving review is required by reviewers with write access.`);
+  if (isBehind(hub, repo, issue)) throw new Denial(405, 'Head branch is out of date');
+  if (mergeQueue) throw new Denial(405, 'Changes must be made through the merge queue');
 }
 
 /** A rebase lands as one commit, as a squash does. */
@@ -88,7 +114,7 @@ export function merge(
   hub: Hub,
   repo: Repo,
   issue: PullIssue,
-  how: { sha?: string; method?: string; message?: string },
+  how: { sha?: string; method?: string; message?: string; exempt?: boolean },
 ) {
   const { pull } = issue;
   if (!issue.open) throw new Denial(405, 'Pull Request is not mergeable');
@@ -97,7 +123,7 @@ export function merge(
     throw new Denial(409, 'Head branch was modified. Review and try the merge again.');
   const tree = mergedTree(hub, repo, pull.base, pull.head);
   if (!tree) throw new Denial(405, 'Pull Request has merge conflicts');
-  enforceRules(repo, issue);
+  if (!how.exempt) enforceRules(hub, repo, issue);
 
   const { method = 'merge', message = issue.title } = how;
   const parents = ['-p', headOf(repo, pull.base)!, ...(method === 'merge' ? ['-p', pull.head] : [])];

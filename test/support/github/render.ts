@@ -1,7 +1,7 @@
 // State as GitHub's JSON. `shaped` fills in the required fields that nothing here has a value for.
 import { headOf } from './git.ts';
 import { shaped } from './openapi/description.ts';
-import type { Comment, Hub, Issue, PullIssue, Repo } from './state.ts';
+import type { CheckRun, Comment, Hub, Issue, PullIssue, Repo } from './state.ts';
 
 export const time = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z/, 'Z');
 
@@ -60,8 +60,9 @@ export function issue(hub: Hub, repo: Repo, issue: Issue) {
 export const comment = ({ id, author, body, createdAt, updatedAt }: Comment) =>
   shaped('issue-comment', { id, user: user(author), body, created_at: time(createdAt), updated_at: time(updatedAt) });
 
-/** The short form that lists use or, given `mergeable`, the full one. */
-export function pull(hub: Hub, repo: Repo, issue: PullIssue, mergeable?: boolean | null) {
+/** The short form that lists use or, given its `mergeable_state`, the full one. */
+export function pull(hub: Hub, repo: Repo, issue: PullIssue, state?: string) {
+  const mergeable = state === 'unknown' ? null : state !== 'dirty';
   const { branch, base, head, draft, merged, reviewers } = issue.pull;
   const side = (ref: string, sha: string) => ({
     ref,
@@ -70,24 +71,42 @@ export function pull(hub: Hub, repo: Repo, issue: PullIssue, mergeable?: boolean
     repo: repository(hub, repo),
     user: user(repo.owner),
   });
-  return shaped(mergeable === undefined ? 'pull-request-simple' : 'pull-request', {
+  return shaped(state === undefined ? 'pull-request-simple' : 'pull-request', {
     ...common(hub, repo, issue),
     draft,
     head: side(branch, head),
     base: side(base, headOf(repo, base) ?? head),
     merged_at: merged ? time(issue.updatedAt) : null,
     requested_reviewers: reviewers.map(user),
-    ...(mergeable !== undefined && { merged, mergeable }),
+    ...(state !== undefined && { merged, mergeable, mergeable_state: state }),
   });
 }
 
+const progress = ({ status, conclusion }: Pick<CheckRun, 'status' | 'conclusion'>) => ({
+  status: status ?? (conclusion ? 'completed' : 'in_progress'),
+  conclusion: conclusion ?? null,
+});
+
+export const workflowRun = (hub: Hub, repo: Repo, run: Repo['workflowRuns'][number]) =>
+  shaped('workflow-run', {
+    id: run.id,
+    check_suite_id: run.id,
+    name: run.workflow,
+    workflow_id: repo.workflowRuns.find(({ workflow }) => workflow === run.workflow)!.id,
+    event: run.event ?? 'pull_request',
+    head_sha: run.sha,
+    ...progress(run),
+    run_started_at: time(run.startedAt),
+    html_url: `${webUrl(hub, repo)}/actions/runs/${run.id}`,
+  });
+
 export function checkRun(hub: Hub, repo: Repo, run: Repo['checkRuns'][number]) {
+  const isJob = run.log !== undefined || repo.workflowRuns.some(({ id }) => id === run.suite);
   return shaped('check-run', {
     id: run.id,
     name: run.name,
     head_sha: run.sha,
-    status: run.status ?? (run.conclusion ? 'completed' : 'in_progress'),
-    conclusion: run.conclusion ?? null,
+    ...progress(run),
     html_url: `${webUrl(hub, repo)}/runs/${run.id}`,
     output: {
       title: null,
@@ -97,6 +116,6 @@ export function checkRun(hub: Hub, repo: Repo, run: Repo['checkRuns'][number]) {
       annotations_url: hub.origin,
     },
     check_suite: { id: run.suite ?? 1 },
-    app: shaped('integration', { slug: run.log === undefined ? 'other-ci' : 'github-actions' }),
+    app: shaped('integration', { slug: isJob ? 'github-actions' : 'other-ci' }),
   });
 }

@@ -26,7 +26,7 @@ export interface Pull {
   merged: boolean;
   reviewers: string[];
   reviews: Review[];
-  /** The head that mergeability was last asked for. The first answer for a head is "still computing". */
+  /** The head and base that mergeability was last asked for. The first answer for a pair is "still computing". */
   askedFor: string | null;
 }
 
@@ -58,8 +58,24 @@ export interface CheckRun {
   summary?: string;
   /** Makes it a job of GitHub Actions, with this log. */
   log?: string;
-  /** A run replaces an earlier one of its name in its own suite only. */
+  /** A run replaces an earlier one of its name in its own suite only. The suite of a workflow run makes it a job. */
   suite?: number;
+}
+
+/** One run of a GitHub Actions workflow. It has no jobs while it is queued or awaits approval. */
+export interface WorkflowRun extends Pick<CheckRun, 'status' | 'conclusion'> {
+  workflow: string;
+  /** By default, `pull_request`. */
+  event?: string;
+  /** A run that is run again keeps its suite, and starts anew. */
+  startedAt?: number;
+}
+
+export interface Rules {
+  checks?: string[];
+  approvals?: number;
+  upToDate?: boolean;
+  mergeQueue?: boolean;
 }
 
 export interface Hook {
@@ -80,6 +96,8 @@ export interface Repo {
   drafts: boolean;
   /** Whether a push may change `.github/workflows`. */
   workflowsPermission: boolean;
+  /** While true, GitHub never finishes working out whether a pull request can merge. */
+  stillComputing: boolean;
   lastNumber: number;
   issues: Map<number, Issue>;
   /** Least recently updated first, so that listing need not sort. */
@@ -90,7 +108,9 @@ export interface Repo {
   labels: string[];
   statuses: (Status & { id: number; sha: string })[];
   checkRuns: (CheckRun & { id: number; sha: string })[];
-  rules: Map<string, { checks?: string[]; approvals?: number }>;
+  /** The id of each is also that of its check suite. */
+  workflowRuns: (WorkflowRun & { id: number; sha: string; startedAt: number })[];
+  rules: Map<string, Rules>;
   hooks: Hook[];
   /** Its git folder, once something has needed one. */
   dir: string | null;
@@ -100,6 +120,8 @@ export type Permissions = Record<string, string>;
 
 export interface Caller {
   login: string;
+  /** The permissions that a person's fine-grained token was not given. */
+  lacks?: string[];
   /** What an installation token may do. A null `repoIds` means all of the account's repositories. */
   grant?: { account: string; repoIds: number[] | null; permissions: Permissions; expiresAt: number };
 }
@@ -151,6 +173,7 @@ export function addRepo(hub: Hub, fields: Pick<Repo, 'owner' | 'name'> & Partial
     archived: false,
     drafts: true,
     workflowsPermission: true,
+    stillComputing: false,
     lastNumber: 0,
     issues: new Map(),
     byUpdate: [],
@@ -159,6 +182,7 @@ export function addRepo(hub: Hub, fields: Pick<Repo, 'owner' | 'name'> & Partial
     labels: [],
     statuses: [],
     checkRuns: [],
+    workflowRuns: [],
     rules: new Map(),
     hooks: [],
     dir: null,

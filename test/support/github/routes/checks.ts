@@ -38,6 +38,14 @@ function checkRuns(call: Call) {
   }));
 }
 
+function workflowRuns(call: Call) {
+  const runs = call.repo.workflowRuns.filter(({ sha }) => sha === (call.params.head_sha ?? sha)).reverse();
+  return paged(call, runs, (page) => ({
+    total_count: runs.length,
+    workflow_runs: page.map((run) => render.workflowRun(call.hub, call.repo, run)),
+  }));
+}
+
 function jobLog({ hub, repo, params }: Call) {
   const run = found(repo.checkRuns.find(({ id, log }) => id === Number(params.job_id) && log !== undefined));
   return { status: 302, headers: { location: `${hub.origin}/_logs/${repo.id}/${run.id}` } };
@@ -47,5 +55,6 @@ export const checkRoutes: Routes = {
   'repos/get-combined-status-for-ref': ['statuses', combinedStatus],
   'repos/create-commit-status': ['statuses', createStatus],
   'checks/list-for-ref': ['checks', checkRuns],
+  'actions/list-workflow-runs-for-repo': ['actions', workflowRuns],
   'actions/download-job-logs-for-workflow-run': ['actions', jobLog],
 };

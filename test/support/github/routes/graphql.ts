@@ -1,7 +1,7 @@
-// The two GraphQL operations that Sluice sends, told apart by the field that each asks for.
+// The GraphQL operations that Sluice sends, told apart by the field that each asks for.
 import { authorise } from '../access.ts';
 import { touch } from '../issues.ts';
-import { pullOf } from '../pulls.ts';
+import { pullOf, reviewDecision } from '../pulls.ts';
 import { time } from '../render.ts';
 import { Denial, found, keyOf, type Caller, type Hub, type Issue } from '../state.ts';
 import { ok } from './route.ts';
@@ -41,10 +41,21 @@ function markReady(hub: Hub, caller: Caller, { id = '' }: Variables) {
   return { markPullRequestReadyForReview: { clientMutationId: null } };
 }
 
+function mergeRules(hub: Hub, caller: Caller, { owner = '', repo: name = '', number }: Variables) {
+  const repo = found(hub.names.get(keyOf(owner, name)));
+  authorise(caller, repo, 'pull_requests', false);
+  const issue = pullOf(repo, Number(number));
+  const isMergeQueueEnabled = repo.rules.get(issue.pull.base)?.mergeQueue ?? false;
+  return { repository: { pullRequest: { reviewDecision: reviewDecision(repo, issue), isMergeQueueEnabled } } };
+}
+
 export function graphql(hub: Hub, caller: Caller, { query, variables }: { query: string; variables: Variables }) {
   try {
     if (query.includes('timelineItems')) return ok({ data: history(hub, caller, variables) });
     if (query.includes('markPullRequestReadyForReview')) return ok({ data: markReady(hub, caller, variables) });
+    if (query.includes('reviewDecision')) return ok({ data: mergeRules(hub, caller, variables) });
+    // Unlike `GET /user`, this answers an installation's token too.
+    if (query.includes('viewer')) return ok({ data: { viewer: { login: caller.login } } });
   } catch (error) {
     if (!(error instanceof Denial)) throw error;
     return ok({

@@ -1,3 +1,4 @@
+import { sameName } from '../../../../src/protocol/text.ts';
 import { roleOf } from '../access.ts';
 import { git, headOf } from '../git.ts';
 import { edit, touch } from '../issues.ts';
@@ -10,7 +11,7 @@ import { inState, listed, ok, type Call, type Routes } from './route.ts';
 const named = ({ repo, params }: Call) => pulls.pullOf(repo, Number(params.pull_number));
 
 const get = (call: Call) =>
-  ok(render.pull(call.hub, call.repo, named(call), pulls.mergeable(call.hub, call.repo, named(call))));
+  ok(render.pull(call.hub, call.repo, named(call), pulls.mergeableState(call.hub, call.repo, named(call))));
 
 function list(call: Call) {
   const { hub, repo, params } = call;
@@ -26,7 +27,7 @@ function list(call: Call) {
 
 function create({ hub, repo, body, caller }: Call) {
   const pull = pulls.openPull(hub, repo, { ...body, branch: body.head.split(':').at(-1), author: caller.login });
-  return ok(render.pull(hub, repo, pull, null), 201);
+  return ok(render.pull(hub, repo, pull, 'unknown'), 201);
 }
 
 function update(call: Call) {
@@ -37,7 +38,8 @@ function update(call: Call) {
 function requestReviewers(call: Call) {
   const issue = named(call);
   const reviewers: string[] = call.body.reviewers;
-  if (reviewers.includes(issue.author)) throw new Denial(422, 'Review cannot be requested from pull request author.');
+  if (reviewers.some((login) => sameName(login, issue.author)))
+    throw new Denial(422, 'Review cannot be requested from pull request author.');
   if (reviewers.some((login) => !['admin', 'write'].includes(roleOf(call.repo, login))))
     throw new Denial(422, 'Reviews may only be requested from collaborators.');
   issue.pull.reviewers = [...new Set([...issue.pull.reviewers, ...reviewers])];
@@ -60,7 +62,9 @@ function reviewComments(call: Call) {
 
 function merge(call: Call) {
   const { sha, merge_method: method, commit_title: title = named(call).title, commit_message: text = '' } = call.body;
-  const merged = pulls.merge(call.hub, call.repo, named(call), { sha, method, message: `${title}\n\n${text}` });
+  // This call needs no flag to take an administrator past the rules.
+  const exempt = roleOf(call.repo, call.caller.login) === 'admin';
+  const merged = pulls.merge(call.hub, call.repo, named(call), { sha, method, exempt, message: `${title}\n\n${text}` });
   return ok({ sha: merged, merged: true, message: 'Pull Request successfully merged' });
 }
 
