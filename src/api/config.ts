@@ -2,6 +2,7 @@
 
 import { sha256 } from 'hono/utils/crypto';
 import { HostError } from '../host/error.ts';
+import type { Identity } from '../host/host.ts';
 import { readHosts, storeConfig } from '../ledger/config.ts';
 import type { HostRow } from '../ledger/schema.ts';
 import { formatRepoAddress, GITHUB_ORIGIN } from '../protocol/address.ts';
@@ -12,10 +13,8 @@ import { sameName } from '../protocol/text.ts';
 import { credentialFor } from '../runtime/credentials.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 
-interface CheckedHost extends Host {
+interface CheckedHost extends Host, Identity {
   fingerprint: string;
-  login: string;
-  owners: string[];
 }
 
 export async function applyConfig(run: Invocation, config: Config, options: RunOptions | undefined): Promise<void> {
@@ -52,11 +51,13 @@ function overlap(config: Config): string | null {
 
 function requireTrusted(config: Config, ownersOn: (origin: string) => string[]): void {
   for (const address of Object.values(config.scopes).flatMap(({ repos }) => addressesOf(repos))) {
-    if (ownersOn(address.origin).some((owner) => sameName(owner, address.owner))) continue;
+    const owners = ownersOn(address.origin);
+    if (owners.some((owner) => sameName(owner, address.owner))) continue;
     const remedy = `pass --trust ${address.owner} or add it to trusted_owners`;
+    const why = owners.length === 0 ? ' The token may not ask whose it is, so no owner is trusted by default.' : '';
     throw new Refusal(
       'untrusted-owner',
-      `${formatRepoAddress(address)} belongs to ${address.owner}, an untrusted owner. To run its code, ${remedy}.`,
+      `${formatRepoAddress(address)} belongs to ${address.owner}, an untrusted owner.${why} To run its code, ${remedy}.`,
     );
   }
 }
@@ -70,7 +71,10 @@ async function checkHost(run: Invocation, host: Host, known: HostRow[]): Promise
         'invalid',
         `${host.tokenVariable} holds the token of ${accepted[0]}, so it is not sent to ${host.origin}. ${nameItsOwn(host)}`,
       );
-    return { ...host, fingerprint, ...(await run.forge(host).identity()) };
+    const { login, owners } = await run.forge(host).identity();
+    // A token that may not ask for its login learns it from the first comment that it posts.
+    const learnt = known.find((each) => each.origin === host.origin && each.fingerprint === fingerprint)?.login;
+    return { ...host, fingerprint, login: login || (learnt ?? ''), owners };
   } catch (error) {
     if (!(error instanceof HostError)) throw error;
     const hint =

@@ -3,7 +3,7 @@
 import { namesFor } from '../backlog/lanes.ts';
 import type { Forge, ForgeRepo } from '../forge/forge.ts';
 import { hasFault, HostError } from '../host/error.ts';
-import type { RepoName, Repository } from '../host/host.ts';
+import { accountName, type RepoName, type Repository } from '../host/host.ts';
 import { readHosts } from '../ledger/config.ts';
 import type { HostRow } from '../ledger/schema.ts';
 import { formatRepoAddress, parseRepoAddress, type RepoAddress } from '../protocol/address.ts';
@@ -47,7 +47,8 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
       const branch = await reading('branches', api.branch(base));
       await reading('issues', trackerOf(run, host, { owner, name }).issues({ since: null, page: null, etag: null }));
       if (branch) await reading('pull requests', api.findPull(base, base));
-      const checks = branch && (await api.checks(branch.head).catch(unlessForbidden));
+      const checks = branch && (await api.checks(branch.head));
+      const readable = checks?.every(({ state }) => state !== 'unreadable');
       return {
         login: host.login,
         isApp: 'appId' in credentialFor(run.env, host),
@@ -56,7 +57,7 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
         lacks,
         base,
         branch,
-        checks: checks?.map((check) => check.name) ?? null,
+        checks: checks && readable ? checks.map((check) => check.name) : null,
       };
     }),
 
@@ -76,7 +77,10 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
       const target = `${url.replace(/\/+$/, '')}/webhooks/${host.forge}`;
       await api.registerWebhook(target, secret).catch((error: unknown) => {
         if (!hasFault(error, 'forbidden') && !hasFault(error, 'not-found')) throw error;
-        throw new HostError('forbidden', `${host.login} may not manage its webhooks. That takes admin rights on it.`);
+        throw new HostError(
+          'forbidden',
+          `${accountName(host)} may not manage its webhooks. That takes admin rights on it.`,
+        );
       });
       return { url: target };
     });
@@ -85,11 +89,6 @@ export const setupHandlers: Handlers<'listRepos' | 'checkRepo' | 'createLabels' 
 
 const trackerOf = (run: Invocation, host: HostRow, repo: RepoName): Tracker =>
   run.tracker({ host, project: { keyPrefix: keyPrefixOf(repo) } });
-
-function unlessForbidden(error: unknown): null {
-  if (hasFault(error, 'forbidden')) return null;
-  throw error;
-}
 
 /** Only hosts of the applied config: applying it is what settles which token may go where. */
 async function onForge<Result>(
@@ -116,7 +115,7 @@ function inRepo<Result>(
   return onForge(run, repo, async (forge, { owner, name }, host) => {
     const repository = await forge.repository(owner, name).catch((error: unknown) => {
       if (!hasFault(error, 'not-found')) throw error;
-      throw new HostError('not-found', `there is no such repository, or ${host.login} cannot see it.`);
+      throw new HostError('not-found', `there is no such repository, or ${accountName(host)} cannot see it.`);
     });
     return body(forge.repo(repository), repository, host);
   });

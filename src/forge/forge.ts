@@ -21,8 +21,11 @@ export interface Pull {
 
 export interface Check {
   name: string;
-  /** `skipped` covers neutral results too: it is neither a success nor a failure. */
-  state: 'pending' | 'success' | 'failure' | 'skipped';
+  /**
+   * `skipped` covers neutral results too: it is neither a success nor a failure. `needs-approval` waits for a person.
+   * `unreadable` stands for a whole list of checks that the credential may not read.
+   */
+  state: 'pending' | 'success' | 'failure' | 'skipped' | 'cancelled' | 'needs-approval' | 'unreadable';
   /** What the check said about itself, and where to read more. */
   detail: string;
   /** Names its log for `checkLog`, where the forge keeps one. */
@@ -57,7 +60,10 @@ export interface MergeRequest {
 export type MergeAnswer =
   | { kind: 'accepted' }
   | { kind: 'head-moved' }
-  /** Branch rules, a conflict, or a person who merged first: read the pull request to learn which. */
+  | { kind: 'rules-unmet'; message: string }
+  /** The forge is still working out whether the base's rules are met. */
+  | { kind: 'rules-unknown' }
+  /** Anything else, such as a conflict, or a person who merged first: read the pull request to learn which. */
   | { kind: 'refused'; message: string };
 
 /** One repository's branches, pull requests, reviews and checks. Lists are read whole, every page. */
@@ -79,18 +85,23 @@ export interface ForgeRepo {
   openPull(pull: { branch: string; base: string; title: string; body: string; draft: boolean }): Promise<Pull>;
   editPull(number: number, body: string): Promise<void>;
   markReady(number: number): Promise<void>;
+  /** Leaves out those who cannot be asked, and throws only if that is all of them. */
   requestReviewers(number: number, logins: string[]): Promise<void>;
   /** Oldest first. */
   reviews(number: number): Promise<Review[]>;
   reviewComments(number: number, reviewId: number): Promise<{ path: string; line: number | null; body: string }[]>;
-  /** Statuses and check runs together, the latest of each. Throws if either list cannot be read. */
-  checks(sha: string): Promise<Check[]>;
+  /**
+   * Statuses and check runs together, the newest of each. `forMerge` may spend another call to find CI that is on its
+   * way and has reported nothing yet.
+   */
+  checks(sha: string, options?: { forMerge: boolean }): Promise<Check[]>;
   /** The end of a check's log; null if it cannot be had. */
   checkLog(logId: number): Promise<string | null>;
   setStatus(
     sha: string,
     status: { context: string; state: 'pending' | 'success' | 'failure'; description: string },
   ): Promise<void>;
+  /** Never merges past a branch rule, even if the credential has that right. */
   merge(request: MergeRequest): Promise<MergeAnswer>;
   /** A branch that is already gone is no error. */
   deleteBranch(branch: string): Promise<void>;

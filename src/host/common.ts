@@ -2,8 +2,10 @@
 import * as z from 'zod';
 import type { Comment } from '../backlog/issue.ts';
 import { HostError } from './error.ts';
-import { CommentReply, listOf } from './payloads.ts';
+import type { Identity } from './host.ts';
+import { CommentReply, listOf, Login } from './payloads.ts';
 import type { Rest } from './rest.ts';
+import { unless } from './transport.ts';
 
 interface Comments {
   comments: (number: number) => Promise<Comment[]>;
@@ -30,8 +32,16 @@ export async function unlessGone<Value>(rest: Rest, call: Promise<Value>): Promi
   }
 }
 
-const Role = z.object({ permissions: z.object({ push: z.boolean() }).optional() });
+/** Null for a token that may not ask, such as that of a CI job or one that is limited to some repositories. */
+export async function ownerOfToken(root: Rest): Promise<Identity | null> {
+  const login = await unless([403], root.read(Login, 'GET /user'));
+  return login === null ? null : { login, owners: [login] };
+}
 
-/** What the account behind a personal token lacks. */
-export const roleLacks = async (rest: Rest): Promise<string[]> =>
-  (await rest.read(Role, 'GET')).permissions?.push === false ? ['write access'] : [];
+const Role = z.object({ permissions: z.object({ pull: z.boolean().optional(), push: z.boolean() }).optional() });
+
+/** What the account behind a token lacks. One that is said not even to read, as a CI job's is, has no role to judge. */
+export async function roleLacks(rest: Rest): Promise<string[]> {
+  const { permissions } = await rest.read(Role, 'GET');
+  return permissions?.push === false && permissions.pull !== false ? ['write access'] : [];
+}

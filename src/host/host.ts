@@ -26,10 +26,19 @@ export interface Repository {
 
 export type RepoName = Pick<Repository, 'owner' | 'name'>;
 
+export interface Identity {
+  /** The login that it posts as. Empty if the host will not tell. */
+  login: string;
+  /** The owners that it is trusted for by default. */
+  owners: string[];
+}
+
+/** For a message about what a credential may do. */
+export const accountName = ({ login }: Pick<Identity, 'login'>): string => login || "the token's account";
+
 /** What a credential is, and what it can see. */
 export interface Account {
-  /** The login that it posts as, and the owners that it is trusted for by default. */
-  identity: () => Promise<{ login: string; owners: string[] }>;
+  identity: () => Promise<Identity>;
   /** One page of an owner's repositories, private ones included. */
   repositories: (owner: string, page: string | null) => Promise<{ repositories: Repository[]; next: string | null }>;
 }

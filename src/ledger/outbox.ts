@@ -43,6 +43,10 @@ export const storeWriteResult = (id: number, result: WriteResult): Statement => 
 export const dropWriteResults = (issue: number, count: number): Statement => sql`UPDATE issues
   SET write_results = (SELECT json_group_array(json(value)) FROM json_each(write_results) WHERE key >= ${count}) WHERE id = ${issue}`;
 
+/** Changes nothing if the host has been given another token since. */
+export const storeLogin = ({ origin, fingerprint }: HostRow, login: string): Statement =>
+  sql`UPDATE hosts SET login = ${login} WHERE origin = ${origin} AND fingerprint = ${fingerprint}`;
+
 /** The issue is reconciled too, in case someone else reserved it a moment earlier. */
 export const storeReservation = (issue: number, comment: number): Statement =>
   sql`UPDATE issues SET reservation_comment = ${comment}, comments = max(comments, 1), dirty = dirty + 1 WHERE id = ${issue}`;

@@ -10,7 +10,6 @@ import { storeReservation } from '../ledger/outbox.ts';
 import type { LeasedWrite } from '../ledger/tasks.ts';
 import { markStale } from '../ledger/waking.ts';
 import { GATES_STATUS, NEEDS_APPROVAL_LABEL } from '../protocol/labels.ts';
-import { sameName } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import { readPullCommands } from '../sync/comments.ts';
 import { trustedAmong } from '../sync/people.ts';
@@ -18,17 +17,12 @@ import { refreshIssue } from '../sync/store.ts';
 import type { Tracker } from '../tracker/tracker.ts';
 import { closes, withGateTable } from '../workflow/wording.ts';
 import { PullState, type Write, type WriteOf, type WriteResult } from '../workflow/writes.ts';
+import { type Attempt, postOnce } from './comments.ts';
 import { notify } from './notify.ts';
 
-interface WriteContext {
-  run: Invocation;
-  context: IssueContext;
+interface WriteContext extends Attempt {
   tracker: Tracker;
   forge: ForgeRepo;
-  /** Hidden in the text that is posted, where a retry looks for it. */
-  marker: string;
-  /** An earlier try may have reached the host. */
-  isRetry: boolean;
 }
 
 /** What the ledger must learn, in the batch that removes the write. */
@@ -41,25 +35,13 @@ export async function perform(run: Invocation, context: IssueContext, row: Lease
   return action({ run, context, ...hosts, marker, isRetry: row.tries > 1 }, row.write);
 }
 
-async function postOnce(
-  { context, marker, isRetry }: WriteContext,
-  body: string,
-  list: () => Promise<Comment[]>,
-  post: (text: string) => Promise<Comment>,
-): Promise<Comment> {
-  const isOurs = (comment: Comment): boolean =>
-    sameName(comment.author, context.host.login) && comment.body.includes(marker);
-  return (isRetry ? (await list()).find(isOurs) : undefined) ?? post(`${body}\n\n${marker}`);
-}
-
 function commentOnIssue(on: WriteContext, body: string): Promise<Comment> {
   const { number } = on.context.issue;
-  return postOnce(
-    on,
-    body,
-    () => on.tracker.comments(number),
-    (text) => on.tracker.comment(number, text),
-  );
+  return postOnce(on, body, {
+    list: () => on.tracker.comments(number),
+    post: (text) => on.tracker.comment(number, text),
+    canWrite: (login) => on.tracker.canWrite(login),
+  });
 }
 
 const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind>) => Promise<Performed> } = {
@@ -113,8 +95,9 @@ const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind
     const base = baseOf(context);
     const { phase, change } = context.issue.workflow;
     const baseChecks = change.forkedFrom ? await forge.checks(change.forkedFrom).catch(() => []) : [];
+    const baseHasChecks = baseChecks.some(({ state }) => state !== 'unreadable');
     const opened = (pull: Pull): Performed => ({
-      result: { kind: 'pull-opened', pull: PullState.parse(pull), baseHasChecks: baseChecks.length > 0 },
+      result: { kind: 'pull-opened', pull: PullState.parse(pull), baseHasChecks },
     });
 
     const earlier = isRetry ? await forge.findPull(branch, base) : null;
@@ -132,12 +115,11 @@ const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind
   },
 
   async 'pull-comment'(on, { pull, body }) {
-    await postOnce(
-      on,
-      body,
-      () => on.forge.pullComments(pull),
-      (text) => on.forge.commentOnPull(pull, text),
-    );
+    await postOnce(on, body, {
+      list: () => on.forge.pullComments(pull),
+      post: (text) => on.forge.commentOnPull(pull, text),
+      canWrite: (login) => on.forge.canWrite(login),
+    });
   },
 
   async 'gate-table'({ forge }, { pull: number, table }) {
@@ -154,8 +136,8 @@ const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind
 
   async merge(on, write) {
     const { issue, scope } = on.context;
-    const answered = (refusal: string | null): Performed => ({
-      result: { kind: 'merge-answered', refusal },
+    const answered = (refusal: string | null, rules?: 'unmet' | 'unknown'): Performed => ({
+      result: { kind: 'merge-answered', refusal, rules },
       also: [markStale(issue.id)],
     });
     if (!(await isStillWanted(on, write))) return answered(null);
@@ -169,6 +151,8 @@ const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind
         title,
         message: closes(issue.key),
       });
+      if (answer.kind === 'rules-unmet') return answered(answer.message, 'unmet');
+      if (answer.kind === 'rules-unknown') return answered('The forge has not said whether they are met', 'unknown');
       return answered(
         answer.kind === 'accepted' ? null : answer.kind === 'refused' ? answer.message : 'its head has moved',
       );

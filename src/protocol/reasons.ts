@@ -39,7 +39,9 @@ const UNKNOWN_BLOCKERS = {
 const AWAITED = {
   'branch-rules': "what its base's rules require, such as an approval",
   checks: 'its checks',
+  'checks-access': 'a token that may read both its check runs and its statuses',
   'checks-approval': 'a person to let its checks run',
+  'checks-cancelled': 'a person to run its cancelled checks again',
   'checks-to-start': 'checks to start',
   'checks-to-settle': 'its checks to stay green',
   conflict: 'the forge to confirm a conflict',

@@ -1,7 +1,6 @@
 // Reads Sluice's own pull request for the workflow.
 import { visibleText } from '../backlog/visible.ts';
 import type { ForgeRepo, Review } from '../forge/forge.ts';
-import { hasFault } from '../host/error.ts';
 import { baseOf, type IssueContext } from '../ledger/context.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import { onlyTrusted } from '../sync/people.ts';
@@ -41,11 +40,8 @@ function wantsDetail({ issue }: IssueContext): boolean {
 }
 
 async function readChecks(context: IssueContext, forge: ForgeRepo, head: string): Promise<CheckReport[]> {
-  // Some tokens may not read check runs. That stops a merge, and nothing else.
-  const gatesMerge = context.issue.workflow.phase.name === 'merge-gate';
-  const checks = await forge
-    .checks(head)
-    .catch((error: unknown) => (hasFault(error, 'forbidden') && !gatesMerge ? [] : Promise.reject(error)));
+  const forMerge = ['merge-gate', 'merging'].includes(context.issue.workflow.phase.name);
+  const checks = await forge.checks(head, { forMerge });
   const failing = wantsDetail(context) ? checks.filter(({ state }) => state === 'failure').slice(0, MOST_LOGS) : [];
   for (const check of failing) {
     const log = check.logId === null ? null : await forge.checkLog(check.logId);

@@ -1,6 +1,7 @@
 // Resolves the entries of a scope's `repos` to repositories, and notices renames, transfers and archiving.
 
 import { hasFault, HostError, isPermanent } from '../host/error.ts';
+import { accountName } from '../host/host.ts';
 import type { Repository } from '../host/host.ts';
 import type { HostRow, SourceRow } from '../ledger/schema.ts';
 import { listRepos, loadSourceSettings, saveSource, unlistRepos } from '../ledger/sources.ts';
@@ -39,7 +40,7 @@ export async function resolveSources(run: Invocation): Promise<void> {
   );
 }
 
-const unseen = (host: HostRow): string => `there is no such repository, or ${host.login} cannot see it.`;
+const unseen = (host: HostRow): string => `there is no such repository, or ${accountName(host)} cannot see it.`;
 
 async function resolve(run: Invocation, source: SourceRow, host: HostRow, owners: string[]): Promise<void> {
   const { ledger, now } = run;

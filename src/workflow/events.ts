@@ -48,7 +48,7 @@ export type Inspection =
 
 export interface CheckReport {
   name: string;
-  state: 'pending' | 'success' | 'failure' | 'skipped';
+  state: 'pending' | 'success' | 'failure' | 'skipped' | 'cancelled' | 'needs-approval' | 'unreadable';
   detail: string;
 }
 

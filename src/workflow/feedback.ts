@@ -1,20 +1,25 @@
 // What a pull request needs an answer to. It is worked out anew from each reading, so whatever has been mended,
 // withdrawn or answered in the meantime is simply not there.
-import { SECOND } from '../protocol/duration.ts';
+import { millis, SECOND } from '../protocol/duration.ts';
 import type { Feedback } from '../protocol/job.ts';
 import { GATES_STATUS } from '../protocol/labels.ts';
 import { clip, sameName, tail } from '../protocol/text.ts';
 import type { CheckReport, PullFeedback, Transition } from './events.ts';
 import { openGate, rejectionOf } from './selectors.ts';
-import type { AgentTask } from './state.ts';
+import type { AgentTask, Head } from './state.ts';
 
 /** Forgejo reports a conflict while it is still checking, so one must last to count. */
 const CONFLICT_SETTLE_MS = 5 * SECOND;
 const TEXT_LIMIT = 30_000;
 
+const OUTSTANDING = ['pending', 'needs-approval', 'cancelled', 'unreadable'] as const;
+type Outstanding = (typeof OUTSTANDING)[number];
+
 export interface CiStatus {
   /** `none` is never green: a head without checks may be one whose CI has not started. */
   ci: 'none' | 'pending' | 'green' | 'red';
+  /** While `ci` is pending, the state of the checks that keep it so. Those that are running come first. */
+  outstanding: Outstanding | null;
   failing: CheckReport[];
   /** Identifies the set of checks, so that a new one restarts the settling time. */
   names: string;
@@ -28,11 +33,22 @@ export function ciStatus(all: CheckReport[], required: string[]): CiStatus {
   const passed = checks.filter(({ state }) => state === 'success');
   const names = JSON.stringify(checks.map(({ name }) => name).toSorted());
 
-  if (failing.length > 0) return { ci: 'red', failing, names };
-  if (checks.some(({ state }) => state === 'pending')) return { ci: 'pending', failing, names };
+  if (failing.length > 0) return { ci: 'red', outstanding: null, failing, names };
+
+  // A required check that has not reported may belong to a workflow that awaits approval, under the workflow's name.
+  const missing = required.some((each) => !checks.some(({ name }) => sameName(each, name)));
+  const hidingOthers = reported.filter(
+    ({ state }) => state === 'unreadable' || (missing && state === 'needs-approval'),
+  );
+  const outstanding = OUTSTANDING.find((each) => [...checks, ...hidingOthers].some(({ state }) => state === each));
+  if (outstanding) return { ci: 'pending', outstanding, failing, names };
   const complete = required.every((each) => passed.some(({ name }) => sameName(each, name)));
-  return { ci: passed.length > 0 && complete ? 'green' : 'none', failing, names };
+  return { ci: passed.length > 0 && complete ? 'green' : 'none', outstanding: null, failing, names };
 }
+
+/** Until when a run that replaces the cancelled ones may still be on its way. */
+export const replacementDueBy = ({ settings }: Transition, { cancelledSince }: Head): number =>
+  cancelledSince === null ? 0 : cancelledSince + millis(settings.ci_settle);
 
 /** `fix` is the fix that is already in line, if any. With no `reading`, only what the ledger knows is counted. */
 export function feedbackFor(

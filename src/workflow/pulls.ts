@@ -4,7 +4,7 @@ import { explain } from '../protocol/reasons.ts';
 import { writesCode } from '../protocol/vocabulary.ts';
 import { holdOn } from './eligibility.ts';
 import type { EventOf, PullFeedback, Transition } from './events.ts';
-import { answers, ciStatus, feedbackFor } from './feedback.ts';
+import { answers, type CiStatus, ciStatus, feedbackFor, replacementDueBy } from './feedback.ts';
 import { approachMerge, nextPoll, recheckMerge } from './merging.ts';
 import { block, exitStage, finish, parked, parkedOf, quarantine, removeOwnLabels, write } from './phases.ts';
 import { agentTaskOf, isSettled, openPullOf, takesFeedback } from './selectors.ts';
@@ -53,10 +53,11 @@ export function pullSeen(transition: Transition, phase: Phase, seen: EventOf<'pu
 
   const status = ciStatus(seen.feedback.checks, transition.settings.required_checks);
   head.ci = status.ci;
+  head.cancelledSince = status.outstanding === 'cancelled' ? (head.cancelledSince ?? now) : null;
   head.conflictSince = seen.conflict ? (head.conflictSince ?? now) : null;
   const redirected = followFeedback(transition, phase, seen.feedback);
   if (redirected) return redirected;
-  if (phase.name === 'ready') return watchChecks(transition, phase, pull, head);
+  if (phase.name === 'ready') return watchChecks(transition, phase, pull, head, status);
   if (phase.name === 'merging') return recheckMerge(transition, phase, status);
   return phase.name === 'merge-gate' ? approachMerge(transition, phase, head, seen, status) : phase;
 }
@@ -91,11 +92,18 @@ function boundPassedBy(
 }
 
 /** `drain` stays while checks run. CI takes a moment to report on a new head, so expected checks are waited for too. */
-function watchChecks(transition: Transition, phase: PhaseOf<'ready'>, pull: OwnPull, { ci }: Head): Phase {
+function watchChecks(
+  transition: Transition,
+  phase: PhaseOf<'ready'>,
+  pull: OwnPull,
+  head: Head,
+  { ci, outstanding }: CiStatus,
+): Phase {
   const { state, settings, now } = transition;
   const expected = pull.expectsChecks || state.counters.ciFixes > 0 || settings.required_checks.length > 0;
-  const patience = ci === 'pending' ? DAY : ci === 'none' && expected ? millis(settings.ci_settle) : 0;
-  const keepsDrainAlive = now < phase.since + patience;
+  const mayAppear = expected && (ci === 'none' || outstanding === 'unreadable');
+  const patience = outstanding === 'pending' ? DAY : mayAppear ? millis(settings.ci_settle) : 0;
+  const keepsDrainAlive = now < Math.max(phase.since + patience, replacementDueBy(transition, head));
   return { ...phase, keepsDrainAlive, pollAt: nextPoll(transition, phase.since, keepsDrainAlive) };
 }
 

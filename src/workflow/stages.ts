@@ -82,7 +82,7 @@ function handOver(transition: Transition, pull: OwnPull): Phase {
     return {
       name: 'merge-gate',
       reason,
-      watch: { since: now, green: null, refusals: 0, justAnswered: false },
+      watch: { since: now, green: null, refusals: 0, unknowns: 0, justAnswered: false },
       ...lookNow,
     };
   }

@@ -57,6 +57,8 @@ const MergeWatch = z.object({
   /** The checks that were all green, and since when. */
   green: maybe(z.object({ names: z.string(), since: time })),
   refusals: count,
+  /** How often in a row the forge has not known whether the base's rules are met. */
+  unknowns: count,
   /** The forge has just answered a merge. The next reading must not ask again, or refusals would repeat with no pause. */
   justAnswered: flag,
 });
@@ -118,6 +120,8 @@ export const Head = z.object({
   verified: flag,
   ci: maybe(z.enum(['none', 'pending', 'green', 'red'])),
   conflictSince: maybe(time),
+  /** Since when only cancelled checks have been outstanding. */
+  cancelledSince: maybe(time),
   /** People have been told that it is ready. */
   announced: flag,
   mergeRequested: flag,

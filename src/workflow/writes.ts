@@ -53,7 +53,7 @@ export type PullState = z.infer<typeof PullState>;
 export const WriteResult = z.discriminatedUnion('kind', [
   variant('pull-opened', { pull: PullState, baseHasChecks: z.boolean() }),
   /** `refusal` is null if the merge was accepted, or was not sent. Reading the pull request tells which. */
-  variant('merge-answered', { refusal: z.string().nullable() }),
+  variant('merge-answered', { refusal: z.string().nullable(), rules: z.enum(['unmet', 'unknown']).optional() }),
   variant('labelled', { names: z.array(z.string()) }),
   variant('write-refused', { write: z.string(), message: z.string() }),
 ]);

@@ -1,12 +1,16 @@
 import { type HostApi } from './host.ts';
 import { describe, expect, test } from 'vitest';
+import { isPermanent } from '../../src/host/error.ts';
 import type { TestForge, TestRepo } from '../support/forge.ts';
 import { FORGES, useForge } from './contract.ts';
 import { upTo, walk } from './support.ts';
 
 describe.each(FORGES)('pull requests on $name', ({ start, overAPage }) => {
-  let site: TestForge, repo: TestRepo, api: HostApi;
-  useForge(start, (parts) => ({ site, repo, api } = parts));
+  let site: TestForge, repo: TestRepo, api: HostApi, asAdmin: HostApi;
+  useForge(start, (parts) => {
+    ({ site, repo, api } = parts);
+    asAdmin = parts.open(site.token).repo(repo);
+  });
 
   async function propose(branch: string, { draft = false, base = 'trunk' } = {}) {
     await repo.commit(branch, { [branch]: branch });
@@ -76,15 +80,36 @@ describe.each(FORGES)('pull requests on $name', ({ start, overAPage }) => {
     await repo.commit('guarded', { guard: 'yes' });
     const { number, head } = await propose('ruled', { base: 'guarded' });
     await repo.protect('guarded', { checks: ['build'] });
-    await expect
-      .poll(merging(number, head))
-      .toEqual({ kind: 'refused', message: expect.stringMatching(/required status/i) });
+    await expect.poll(merging(number, head)).toMatchObject({ kind: 'rules-unmet' });
 
     await repo.commit('clash', { 'README.md': 'ours' });
     await repo.commit('trunk', { 'README.md': 'theirs' });
     const clash = await api.openPull({ branch: 'clash', base: 'trunk', title: 'Clash', body: '', draft: false });
     await expect.poll(() => api.pull(clash.number)).toMatchObject({ mergeable: 'conflict' });
     expect(await merging(clash.number, clash.head)()).toMatchObject({ kind: 'refused' });
+  });
+
+  test.each([
+    ['an approval', { approvals: 1 }, (number: number) => repo.review(number, { verdict: 'approve' })],
+    ['a check', { checks: ['build'] }, (_, sha: string) => repo.setStatus(sha, { context: 'build', state: 'success' })],
+  ])("an administrator's token waits for %s that a rule wants", async (_, rules, meet) => {
+    const base = `wants-${Object.keys(rules).join()}`;
+    await repo.commit(base, { guard: 'yes' });
+    await repo.protect(base, rules);
+    const sha = await repo.commit(`into-${base}`, { change: 'yes' });
+    const number = await repo.openPull({ branch: `into-${base}`, base, title: 'Change' });
+    const merge = () => asAdmin.merge({ number, sha, method: 'squash', title: 'Merged', message: '' });
+    await expect.poll(merge).toMatchObject({ kind: 'rules-unmet' });
+    expect(await api.pull(number)).toMatchObject({ state: 'open' });
+    await meet(number, sha);
+    await expect.poll(merge).toEqual({ kind: 'accepted' });
+  });
+
+  test('those who can be asked for a review are, whoever else is named', async () => {
+    const { number, author } = await propose('asking');
+    await expect(api.requestReviewers(number, [author, 'nobody'])).rejects.toSatisfy(isPermanent);
+    await api.requestReviewers(number, [author.toUpperCase(), 'nobody', site.owner]);
+    expect((await repo.pulls()).at(-1)).toMatchObject({ reviewers: [site.owner] });
   });
 
   test('reads reviews and their comments', async () => {

@@ -1,11 +1,13 @@
 import { openHost } from './host.ts';
-import { expect, onTestFinished, test } from 'vitest';
-import { startGitea } from '../support/gitea.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startGitea, type TestGitea } from '../support/gitea.ts';
 import { fetchCheckedBySwagger } from './swagger.ts';
 
+let gitea: TestGitea;
+beforeAll(async () => void (gitea = await startGitea()));
+afterAll(() => gitea.stop());
+
 test('a member of a read-only team can be assigned, and is still no writer', async () => {
-  const gitea = await startGitea();
-  onTestFinished(() => gitea.stop());
   const { origin, owner, writer, stranger } = gitea;
   const fetch = await fetchCheckedBySwagger(origin);
   await gitea.api('POST', '/orgs', { username: 'guild' });
@@ -34,4 +36,15 @@ test('a member of a read-only team can be assigned, and is still no writer', asy
   const scopes = ['write:repository', 'read:user', 'read:organization'];
   const { sha1 } = await gitea.api<{ sha1: string }>('POST', `/users/${owner}/tokens`, { name: 'wider', scopes });
   expect(await writersSeenBy(sha1)).toEqual([owner, writer]);
+});
+
+test('a job of Forgejo Actions that was skipped is no success, and one that was cancelled no failure', async () => {
+  const repo = await gitea.createRepo();
+  const sha = (await repo.branches()).main!;
+  await repo.setStatus(sha, { context: 'a', state: 'success', description: 'Has been skipped' });
+  await repo.setStatus(sha, { context: 'b', state: 'failure', description: 'Has been cancelled' });
+  await repo.setStatus(sha, { context: 'c', state: 'success', description: '90 passed; one has been skipped' });
+  await repo.setStatus(sha, { context: 'd', state: 'failure', description: 'Has been skipped' });
+  const api = openHost({ kind: 'forgejo', origin: gitea.origin, credential: { token: gitea.token }, fetch }).repo(repo);
+  expect((await api.checks(sha)).map(({ state }) => state)).toEqual(['skipped', 'cancelled', 'success', 'failure']);
 });

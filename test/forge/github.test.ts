@@ -3,8 +3,6 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { startGitHub, type TestGitHub } from '../support/github/index.ts';
 import { FIRST_PAGE, upTo, walk } from './support.ts';
 
-const SHA = 'a'.repeat(40);
-
 let github: TestGitHub, now: number;
 beforeAll(async () => {
   now = Math.floor(Date.now() / 1000) * 1000;
@@ -113,43 +111,6 @@ test('opens a pull request ready where there are no drafts', async () => {
   await repo.commit('change', { a: 'b' });
   expect(await api.openPull({ branch: 'change', base: 'main', title: 'T', body: '', draft: true })).toMatchObject({
     draft: false,
-  });
-});
-
-describe('check runs', () => {
-  test('are read whole, and a namesake hides only a cancelled one', async () => {
-    const { repo, api } = await setUp();
-    await repo.setCheckRun(SHA, { name: 'test', suite: 1, conclusion: 'timed_out' });
-    await repo.setCheckRun(SHA, { name: 'test', suite: 2, conclusion: 'cancelled' });
-    await repo.setCheckRun(SHA, { name: 'test', suite: 3, conclusion: 'neutral' });
-    await repo.setCheckRun(SHA, { name: 'test', suite: 4, status: 'waiting' });
-    for (const index of upTo(100)) await repo.setCheckRun(SHA, { name: `shard ${index}`, conclusion: 'success' });
-    const checks = await api.checks(SHA);
-    expect(checks.filter(({ name }) => name === 'test').map(({ state }) => state)).toEqual([
-      'pending',
-      'skipped',
-      'failure',
-    ]);
-    expect(checks).toHaveLength(103);
-  });
-
-  test('that cannot be read are an error, not an empty list', async () => {
-    const { api } = await setUp();
-    github.fault = ({ path }) => (path.endsWith('/check-runs') ? { fail: 403 } : {});
-    await expect(api.checks(SHA)).rejects.toMatchObject({ fault: 'forbidden' });
-  });
-
-  test('of Actions have a log, whose end is fetched without the token', async () => {
-    const { repo, api } = await setUp();
-    await repo.setCheckRun(SHA, {
-      name: 'test',
-      conclusion: 'failure',
-      log: `${'noise\n'.repeat(200_000)}1 test failed`,
-    });
-    const [check] = await api.checks(SHA);
-    const log = await api.checkLog(check!.logId!);
-    expect(log).toMatch(/^….*1 test failed$/s);
-    expect(log).toHaveLength(16_000);
   });
 });
 

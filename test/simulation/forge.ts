@@ -1,6 +1,6 @@
 // A forge in memory, fast enough for thousands of runs. Tests act on its repositories directly, as people.
 import type { Comment } from '../../src/backlog/issue.ts';
-import type { Check, MergeRequest, Pull, Review } from '../../src/forge/forge.ts';
+import type { Check, MergeAnswer, MergeRequest, Pull, Review } from '../../src/forge/forge.ts';
 import { HostError } from '../../src/host/error.ts';
 import type { History } from '../../src/tracker/tracker.ts';
 
@@ -31,6 +31,10 @@ export class Repo {
   archived = false;
   /** What branch protection says to a merge, if anything. */
   mergeRefusal: string | null = null;
+  /** Set where the forge says that a branch rule is not met, or that it does not know yet. */
+  mergeHold: Extract<MergeAnswer, { kind: 'rules-unmet' | 'rules-unknown' }> | null = null;
+  /** Whom Sluice's comments and pull requests are by. */
+  account = OWNER;
   /** Called with the number of each issue or pull request that changes, as a webhook would be. */
   onChange: (number: number) => void = () => {};
   onMerge: (pull: OpenPull) => void = () => {};
@@ -174,6 +178,7 @@ export class Repo {
           ? 'It cannot be merged.'
           : this.mergeRefusal;
     if (refusal) return { kind: 'refused', message: refusal };
+    if (this.mergeHold) return this.mergeHold;
     if (checksSha && pull.head !== sha) return { kind: 'head-moved' };
     this.endPull(number, 'merged', 'sluice');
     this.onMerge(pull);
@@ -214,7 +219,7 @@ export class Repo {
       issue: (number) => (this.entries.get(number)?.isPull === false ? this.issue(number) : null),
       comments: (number) => this.issue(number).thread,
       pullComments: (number) => this.entries.get(number)?.thread ?? [],
-      commentOnPull: (number, body) => this.comment(number, body, OWNER),
+      commentOnPull: (number, body) => this.comment(number, body, this.account),
       history: (number) => this.issue(number),
       lookUp: (repo, number) => {
         const entry = (repo ? onHost.find(({ name }) => `${OWNER}/${name}` === repo) : this)?.entries.get(number);
@@ -227,7 +232,7 @@ export class Repo {
           .filter(({ open }) => open)
           .map(blocker),
       canWrite: (login) => login === OWNER || login === WRITER,
-      comment: (number, body) => this.comment(number, body, OWNER),
+      comment: (number, body) => this.comment(number, body, this.account),
       editComment: (id, body) => {
         const comment = [...this.entries.values()].flatMap(({ thread }) => thread).find((each) => each.id === id);
         if (!comment) throw new HostError('not-found', 'There is no such comment.');
@@ -242,7 +247,7 @@ export class Repo {
           .filter((each) => each.branch === branch)
           .map(seen)
           .at(-1) ?? null,
-      openPull: (request) => seen(this.openPull(request)),
+      openPull: (request) => seen(this.openPull(request, this.account)),
       editPull: (number, body) => this.change(Object.assign(pull(number), { body }).number),
       markReady: (number) => this.change(Object.assign(pull(number), { draft: false }).number),
       requestReviewers: () => {},

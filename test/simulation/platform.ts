@@ -41,6 +41,7 @@ export class Platform {
   };
   /** Runs before each forge call. If it gives a HostError, the call fails with that. */
   hostFault: (call: string, repo: Repo | undefined) => unknown = () => undefined;
+  identity = { login: OWNER, owners: [OWNER] };
   /** Called after each step that changed jobs. */
   afterJobsChange = async () => {};
 
@@ -271,7 +272,7 @@ export class Platform {
       throw new HostError('not-found', 'There is no such repository.');
     };
     return {
-      identity: () => call('identity', undefined, () => ({ login: OWNER, owners: [OWNER] })),
+      identity: () => call('identity', undefined, () => this.identity),
       repository: (_: string, name: string) =>
         call('repository', undefined, () => described(this.repos.find((each) => each.name === name) ?? missing())),
       repositories: () =>

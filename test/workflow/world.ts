@@ -43,6 +43,9 @@ export const Turn = fc.record({
       [3, 'failure'],
     ],
     'skipped',
+    'cancelled',
+    'needs-approval',
+    'unreadable',
   ),
   person: weighted(
     [

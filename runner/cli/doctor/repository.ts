@@ -6,7 +6,12 @@ import type { RepoCheck } from '../../../src/protocol/views.ts';
 import type { RunnerSettings } from '../../system/settings.ts';
 import { failed, type Finding, ok, warning } from './finding.ts';
 
-export function judgeAccess({ login, isApp, archived, lacks }: RepoCheck): Finding {
+/** A token may be unable to ask for its login. */
+const accountIn = ({ login }: RepoCheck): string => login || "The token's account";
+
+export function judgeAccess(found: RepoCheck): Finding {
+  const { isApp, archived, lacks } = found;
+  const login = accountIn(found);
   if (archived) return failed('access', 'It is archived. Unarchive it, or take it out of repos.');
   if (lacks.length === 0) return ok('access', isApp ? `${login} has its permissions` : `${login} has write access`);
   const fix = isApp
@@ -31,7 +36,10 @@ export function judgeRules(found: RepoCheck, scope: ScopeSettings, { sign }: Run
       branch.approvals > 0 &&
       warning(name, `${base} requires ${approvals}, so each merge waits for a person. Name some in reviewers.`),
     checks === null &&
-      (merges ? failed : warning)(name, `${found.login} cannot read checks. Allow it to read checks and statuses.`),
+      (merges ? failed : warning)(
+        name,
+        `${accountIn(found)} cannot read checks. Allow it to read checks and statuses.`,
+      ),
     needsCi &&
       checks?.length === 0 &&
       branch.checks.length === 0 &&

@@ -21,14 +21,21 @@ const STATES: Record<string, Check['state']> = {
   skipped: 'skipped',
 };
 
+/** Actions has no status of its own for a job that was skipped or cancelled. Its description is never translated. */
+function stateOf({ status, description }: z.infer<typeof Status>): Check['state'] {
+  const state = STATES[status] ?? 'failure';
+  if (state === 'success' && description === 'Has been skipped') return 'skipped';
+  return state === 'failure' && description === 'Has been cancelled' ? 'cancelled' : state;
+}
+
 /** Reads them oldest first, so that one posted meanwhile cannot push another off its page. */
 export async function checks(rest: Rest, sha: string): Promise<Check[]> {
   const posted = await every(rest, Status, 'GET /statuses/{sha}', { sha, sort: 'highestindex' });
   const latest = new Map(posted.toSorted((a, b) => a.id - b.id).map((status) => [status.context, status]));
-  return [...latest.values()].map(({ context, status, description, target_url }) => ({
-    name: context,
-    state: STATES[status] ?? 'failure',
-    detail: detailOf(description, target_url),
+  return [...latest.values()].map((status) => ({
+    name: status.context,
+    state: stateOf(status),
+    detail: detailOf(status.description, status.target_url),
     logId: null,
   }));
 }

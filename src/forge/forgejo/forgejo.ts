@@ -1,11 +1,11 @@
 // Forgejo and Gitea, which share one API.
 import * as z from 'zod';
-import { roleLacks } from '../../host/common.ts';
+import { ownerOfToken, roleLacks } from '../../host/common.ts';
 import { canWrite } from '../../host/forgejo/access.ts';
 import { connectForgejo } from '../../host/forgejo/connect.ts';
 import type { HostOptions } from '../../host/host.ts';
-import { Login, RepositoryReply } from '../../host/payloads.ts';
-import { commonForge } from '../common.ts';
+import { RepositoryReply } from '../../host/payloads.ts';
+import { commonForge, orUnreadable } from '../common.ts';
 import type { Forge } from '../forge.ts';
 import { branch } from './branches.ts';
 import { checks } from './checks.ts';
@@ -16,10 +16,7 @@ export function openForgejo(options: HostOptions): Forge {
   const root = connectForgejo(options);
 
   return {
-    async identity() {
-      const login = await root.read(Login, 'GET /user');
-      return { login, owners: [login] };
-    },
+    identity: async () => (await ownerOfToken(root)) ?? { login: '', owners: [] },
     repository: (owner, name) => root.within({ owner, name }).follow(RepositoryReply, 'GET'),
     // This list serves organisations too.
     async repositories(owner, page) {
@@ -34,7 +31,7 @@ export function openForgejo(options: HostOptions): Forge {
         canWrite: (login) => canWrite(rest, login),
         branch: (name) => branch(rest, name),
         lacks: () => roleLacks(rest),
-        checks: (sha) => checks(rest, sha),
+        checks: (sha) => orUnreadable('statuses', checks(rest, sha)),
         checkLog: () => Promise.resolve(null),
         gitToken: () => Promise.resolve(null),
         registerWebhook: (url, secret) => registerWebhook(rest, url, secret),

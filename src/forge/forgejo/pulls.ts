@@ -23,6 +23,8 @@ const ReviewComments = listOf(z.object({ path: z.string(), position: z.number(),
 
 const VERDICTS: Record<string, Review['state']> = { APPROVED: 'approved', REQUEST_CHANGES: 'changes-requested' };
 const UNSUBMITTED = ['PENDING', 'REQUEST_REVIEW'];
+/** Forgejo starts each such refusal alike. Gitea gives the reason alone. */
+const UNMET_RULE = /\[reason:|approvals|status checks|requested changes|review requests|is behind|protected files/i;
 
 type PullsApi = Pick<
   ForgeRepo,
@@ -68,6 +70,7 @@ export const pullsApi = (rest: Rest): PullsApi => ({
     return comments.map(({ path, position, body }) => ({ path, line: position || null, body }));
   },
 
+  // The rules bind an administrator too, as long as `force_merge` is not sent.
   async merge({ number, sha, method, title, message }) {
     try {
       const fields = { Do: method, head_commit_id: sha, MergeTitleField: title, MergeMessageField: message };
@@ -76,6 +79,7 @@ export const pullsApi = (rest: Rest): PullsApi => ({
     } catch (error) {
       if (!answered(error, 405, 409)) throw error;
       if (error.detail.includes('head out of date')) return { kind: 'head-moved' };
+      if (UNMET_RULE.test(error.detail)) return { kind: 'rules-unmet', message: error.detail };
       return { kind: 'refused', message: error.detail || 'The pull request cannot be merged' };
     }
   },

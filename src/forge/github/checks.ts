@@ -2,35 +2,21 @@ import * as z from 'zod';
 import { HostError } from '../../host/error.ts';
 import { Text } from '../../host/payloads.ts';
 import type { Rest } from '../../host/rest.ts';
-import { answered, exchange } from '../../host/transport.ts';
+import { answered, exchange, unless } from '../../host/transport.ts';
 import { tail } from '../../protocol/text.ts';
-import { detailOf } from '../common.ts';
+import { detailOf, orUnreadable } from '../common.ts';
 import type { Check, ForgeRepo } from '../forge.ts';
+import { CheckRun, currentChecks, needsWorkflowRuns, WorkflowRun } from './runs.ts';
 
 const LOG_LIMIT = 16_000;
 
 const Status = z.object({ context: z.string(), state: z.string(), description: Text, target_url: Text });
-const Run = z.object({
-  id: z.number(),
-  name: z.string(),
-  status: z.string(),
-  conclusion: Text,
-  html_url: Text,
-  output: z.object({ title: Text, summary: Text }),
-  app: z.object({ slug: Text }).nullish(),
-});
-type Run = z.infer<typeof Run>;
-
 const Statuses = z.object({ statuses: z.array(Status) }).transform((page) => page.statuses);
-const Runs = z.object({ check_runs: z.array(Run) }).transform((page) => page.check_runs);
+const CheckRuns = z.object({ check_runs: z.array(CheckRun) }).transform((page) => page.check_runs);
+const WorkflowRuns = z.object({ workflow_runs: z.array(WorkflowRun) }).transform((page) => page.workflow_runs);
 
 /** Whatever is not named here is a failure. */
-const STATES: Record<string, Check['state']> = {
-  success: 'success',
-  pending: 'pending',
-  neutral: 'skipped',
-  skipped: 'skipped',
-};
+const STATES: Record<string, Check['state']> = { success: 'success', pending: 'pending' };
 
 const fromStatus = (status: z.infer<typeof Status>): Check => ({
   name: status.context,
@@ -39,18 +25,19 @@ const fromStatus = (status: z.infer<typeof Status>): Check => ({
   logId: null,
 });
 
-const fromRun = (run: Run): Check => ({
-  name: run.name,
-  state: run.status === 'completed' ? (STATES[run.conclusion] ?? 'failure') : 'pending',
-  detail: detailOf(run.output.title, run.output.summary, run.html_url),
-  // A job of GitHub Actions has the id of its check run.
-  logId: run.app?.slug === 'github-actions' ? run.id : null,
-});
+async function readStatuses(rest: Rest, sha: string): Promise<Check[]> {
+  return (await rest.list(Statuses, 'GET /commits/{sha}/status', { sha })).map(fromStatus);
+}
 
-/** Two workflows may each have a job of one name, so a newer run displaces only one that was called off. */
-const superseded = (run: Run, runs: Run[]): boolean =>
-  ['cancelled', 'stale'].includes(run.conclusion) &&
-  runs.some((other) => other.id > run.id && other.name === run.name && other.app?.slug === run.app?.slug);
+async function readRuns(rest: Rest, sha: string, forMerge: boolean): Promise<Check[]> {
+  // This filter works within each suite, and every run of a workflow has a suite of its own.
+  const runs = await rest.list(CheckRuns, 'GET /commits/{sha}/check-runs', { sha, filter: 'latest' });
+  // Reading Actions is a permission of its own, and an Enterprise Server may not have them at all.
+  const workflowRuns = needsWorkflowRuns(runs, forMerge)
+    ? await unless([403, 404], rest.list(WorkflowRuns, 'GET /actions/runs', { head_sha: sha }))
+    : null;
+  return currentChecks(runs, workflowRuns ?? []);
+}
 
 /** A log can be larger than a Worker's memory. */
 async function readEnd({ body }: Response): Promise<string> {
@@ -72,11 +59,10 @@ async function download(rest: Rest, id: number): Promise<string | null> {
 }
 
 export const checksApi = (rest: Rest): Pick<ForgeRepo, 'checks' | 'checkLog'> => ({
-  async checks(sha) {
-    const statuses = await rest.list(Statuses, 'GET /commits/{sha}/status', { sha });
-    const runs = await rest.list(Runs, 'GET /commits/{sha}/check-runs', { sha, filter: 'latest' });
-    return [...statuses.map(fromStatus), ...runs.filter((run) => !superseded(run, runs)).map(fromRun)];
-  },
+  checks: async (sha, options) => [
+    ...(await orUnreadable('statuses', readStatuses(rest, sha))),
+    ...(await orUnreadable('check runs', readRuns(rest, sha, options?.forMerge ?? false))),
+  ],
 
   async checkLog(id) {
     try {

@@ -7,6 +7,7 @@ import type { Forge } from '../forge.ts';
 import { branch } from './branches.ts';
 import { checksApi } from './checks.ts';
 import { registerWebhook } from './hooks.ts';
+import { merge } from './merge.ts';
 import { pullsApi } from './pulls.ts';
 
 export function openGitHub(options: HostOptions): Forge {
@@ -21,6 +22,7 @@ export function openGitHub(options: HostOptions): Forge {
         ...commonForge(rest),
         ...pullsApi(rest, repository.owner),
         ...checksApi(rest),
+        merge: (request) => merge(rest, repository, request),
         canWrite: (login) => canWrite(rest, login),
         branch: (name) => branch(rest, name),
         lacks: () => lacks(repository),

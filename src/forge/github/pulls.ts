@@ -22,7 +22,7 @@ const MARK_READY = `mutation ($id: ID!) {
 
 type PullsApi = Pick<
   ForgeRepo,
-  'pull' | 'findPull' | 'openPull' | 'markReady' | 'reviews' | 'reviewComments' | 'merge' | 'deleteBranch'
+  'pull' | 'findPull' | 'openPull' | 'markReady' | 'reviews' | 'reviewComments' | 'deleteBranch'
 >;
 
 export const pullsApi = (rest: Rest, owner: string): PullsApi => ({
@@ -61,18 +61,6 @@ export const pullsApi = (rest: Rest, owner: string): PullsApi => ({
     return (await rest.list(ReviewComments, 'GET /pulls/{number}/comments', { number }))
       .filter((comment) => comment.pull_request_review_id === reviewId)
       .map(({ path, line, body }) => ({ path, line: line ?? null, body }));
-  },
-
-  async merge({ number, sha, method, title, message }) {
-    try {
-      const fields = { sha, merge_method: method, commit_title: title, commit_message: message };
-      await rest.write('PUT /pulls/{number}/merge', { number, ...fields });
-      return { kind: 'accepted' };
-    } catch (error) {
-      if (answered(error, 409)) return { kind: 'head-moved' };
-      if (answered(error, 405, 422)) return { kind: 'refused', message: error.detail };
-      throw error;
-    }
   },
 
   async deleteBranch(branch) {

@@ -1,10 +1,12 @@
 import * as z from 'zod';
 import { sameName } from '../../protocol/text.ts';
-import { roleLacks } from '../common.ts';
+import { ownerOfToken, roleLacks } from '../common.ts';
+import { isPermanent } from '../error.ts';
 import type { Account, RepoName, Repository } from '../host.ts';
 import { Login, RepositoryReply } from '../payloads.ts';
 import type { Rest } from '../rest.ts';
 import { unless } from '../transport.ts';
+import { graphql } from './graphql.ts';
 
 /** All that differs between a personal token and a GitHub App. */
 export interface GitHubAccount extends Account {
@@ -13,16 +15,23 @@ export interface GitHubAccount extends Account {
   lacks: (repository: RepoName) => Promise<string[]>;
 }
 
+/** An installation's token, such as that of a job in Actions, is told its login by GraphQL alone. */
+async function viewerOf(rest: Rest): Promise<string> {
+  try {
+    return (await graphql(rest, z.object({ viewer: Login }), 'query { viewer { login } }', {})).viewer;
+  } catch (error) {
+    if (isPermanent(error)) return '';
+    throw error;
+  }
+}
+
 export function personalAccount(rest: Rest): GitHubAccount {
   const Repositories = z.array(RepositoryReply);
   return {
     restFor: () => rest,
     gitToken: () => Promise.resolve(null),
     lacks: (repository) => roleLacks(rest.within(repository)),
-    async identity() {
-      const login = await rest.read(Login, 'GET /user');
-      return { login, owners: [login] };
-    },
+    identity: async () => (await ownerOfToken(rest)) ?? { login: await viewerOf(rest), owners: [] },
     // A person's private repositories are listed only among the caller's own. The page token says which list it is in.
     async repositories(owner, page) {
       const [list, query = null] = page?.split('?') ?? [];
