@@ -27,7 +27,7 @@ export async function readPull(run: Invocation, context: IssueContext): Promise<
     // One that was deleted counts as closed.
     pull: PullState.parse(pull ?? { ...known, state: 'closed', branch: '', head: '' }),
     mergedAt: pull?.mergedAt ?? null,
-    conflict: pull?.mergeable === 'conflict',
+    conflict: pull?.mergeable === 'unknown' ? null : pull?.mergeable === 'conflict',
     retargeted: pull?.base !== baseOf(context),
     feedback: checks && changeRequests ? { checks, changeRequests } : null,
   };

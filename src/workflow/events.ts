@@ -65,7 +65,8 @@ export interface PullSnapshot {
   pull: PullState;
   /** By the forge's clock. */
   mergedAt: number | null;
-  conflict: boolean;
+  /** Null while the forge does not know, as on GitHub after each move of the base. */
+  conflict: boolean | null;
   /** A person pointed it at another base than the one that the gates judged it against. */
   retargeted: boolean;
   /** Null if it was not read, because the workflow could not have acted on it. */

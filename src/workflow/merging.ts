@@ -41,7 +41,9 @@ export function approachMerge(
   watch.green = ci === 'green' && !seen.pull.draft ? stillGreen : null;
 
   if (settings.merge !== 'auto' || openGate(state.change)) return resume(transition, null);
-  if (watch.justAnswered) return { ...phase, watch: { ...watch, justAnswered: false } };
+  const { justAnswered } = watch;
+  watch.justAnswered = false;
+  if (justAnswered && head.conflictSince === null) return phase;
   if (state.stoppingJob) return wait('stopped-job', true);
   if (seen.retargeted) return wait('retargeted', false);
 

@@ -54,7 +54,7 @@ export function pullSeen(transition: Transition, phase: Phase, seen: EventOf<'pu
   const status = ciStatus(seen.feedback.checks, transition.settings.required_checks);
   head.ci = status.ci;
   head.cancelledSince = status.outstanding === 'cancelled' ? (head.cancelledSince ?? now) : null;
-  head.conflictSince = seen.conflict ? (head.conflictSince ?? now) : null;
+  if (seen.conflict !== null) head.conflictSince = seen.conflict ? (head.conflictSince ?? now) : null;
   const redirected = followFeedback(transition, phase, seen.feedback);
   if (redirected) return redirected;
   if (phase.name === 'ready') return watchChecks(transition, phase, pull, head, status);

@@ -33,6 +33,8 @@ export class Repo {
   mergeRefusal: string | null = null;
   /** Set where the forge says that a branch rule is not met, or that it does not know yet. */
   mergeHold: Extract<MergeAnswer, { kind: 'rules-unmet' | 'rules-unknown' }> | null = null;
+  /** While true, the forge does not know whether any pull request conflicts. */
+  stillComputing = false;
   /** Whom Sluice's comments and pull requests are by. */
   account = OWNER;
   /** Called with the number of each issue or pull request that changes, as a webhook would be. */
@@ -192,7 +194,10 @@ export class Repo {
   ): {
     [Name in keyof Api]?: (...args: Parameters<Api[Name]>) => Awaited<ReturnType<Api[Name]>>;
   } {
-    const seen = (pull: OpenPull): Pull => ({ ...pull, mergeable: pull.conflict ? 'conflict' : 'yes' });
+    const seen = (pull: OpenPull): Pull => ({
+      ...pull,
+      mergeable: this.stillComputing ? 'unknown' : pull.conflict ? 'conflict' : 'yes',
+    });
     const pull = (number: number) => this.pulls.get(number)!;
     const blocker = ({ number, isPull }: Entry) => ({
       key: `${OWNER}/${this.name}#${number}`,

@@ -115,3 +115,13 @@ test.for([AUTO, {}])('a failure gets its fix beside checks that are cancelled or
   const fix = runner.started.find(({ spec }) => spec.stage === 'fix');
   expect(fix?.grant?.brief.feedback).toEqual([{ source: 'ci', text: 'Check "ci" failed.\nci said failure' }]);
 });
+
+test('a conflict is not forgotten while the forge looks again at a base that keeps moving', async () => {
+  const { rig, repo, runner, pull } = await withPull(AUTO);
+  pull.conflict = true;
+  await rig.refresh();
+  repo.stillComputing = true;
+  await rig.pass(1);
+  const fix = runner.started.find(({ spec }) => spec.stage === 'fix');
+  expect(fix?.grant?.brief.feedback).toMatchObject([{ source: 'conflict' }]);
+});
