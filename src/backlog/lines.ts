@@ -18,7 +18,7 @@ export interface Line {
 type LinkReader = (href: string) => string | null;
 
 const BOX = /^\[([ x])\] /i;
-const UNSPOKEN_TAGS = /^(?:s|del|strike|code|pre)$/;
+const SKIPPED_TAGS = /^(?:s|del|strike|code|pre)$/;
 const BREAKING_TAGS = /^(?:br|p|div|li|tr|summary|h\d)$/;
 /** The parser misses a single pair of tildes, and takes those after an address for a part of it. */
 const STRUCK_OUT = /~~[^~]+~~|(?<!\S)~[^~\s](?:[^~]*[^~\s])?~/g;
@@ -46,7 +46,7 @@ class TextBuilder {
     if (closes || this.#skipping) return;
     const address = name === 'a' && href ? this.#readLink(href) : null;
     if (address) this.add(` ${address} `);
-    if (address || UNSPOKEN_TAGS.test(name)) this.#skipping = name;
+    if (address || SKIPPED_TAGS.test(name)) this.#skipping = name;
   }
 
   html(html: string): void {

@@ -1,9 +1,10 @@
 // The issues that a pull request closes. Code and HTML comments are passed over: templates keep examples there.
-const MOST = 50;
-const UNSPOKEN = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
+import { CLOSING_KEYWORD } from '../protocol/closing.ts';
 
-/** The words by which a pull request closes an issue, such as `Fixes`. */
-export const CLOSING_KEYWORD = 'close[sd]?|fix(?:e[sd])?|resolve[sd]?';
+const MOST = 50;
+const CODE_OR_COMMENT = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
+
+
 const CLOSES = new RegExp(
   String.raw`\b(?:${CLOSING_KEYWORD}):?\s+(?:https?://\S+?/)??([\w.-]+/[\w.-]+)?(?:#|/issues/)(\d+)\b`,
   'gi',
@@ -14,7 +15,7 @@ const distinct = (numbers: string[]): number[] =>
 
 /** The issues of `repo` (`owner/name`) that a pull request with this text would close. */
 export function closedBy(text: string, repo: string): number[] {
-  const matches = [...text.replace(UNSPOKEN, ' ').matchAll(CLOSES)];
+  const matches = [...text.replace(CODE_OR_COMMENT, ' ').matchAll(CLOSES)];
   const own = matches.filter(([, where = repo]) => where.toLowerCase() === repo.toLowerCase());
   return distinct(own.map(([, , number = '']) => number));
 }

@@ -3,7 +3,7 @@ import { DAY, millis, MINUTE, SECOND } from '../protocol/duration.ts';
 import { explain } from '../protocol/reasons.ts';
 import { writesCode } from '../protocol/vocabulary.ts';
 import { holdOn } from './eligibility.ts';
-import type { EventOf, PullFeedback, Transition } from './events.ts';
+import type { EventOf, PullFeedback, PullSnapshot, Transition } from './events.ts';
 import { answers, type CiStatus, ciStatus, feedbackFor, replacementDueBy } from './feedback.ts';
 import { approachMerge, nextPoll, recheckMerge } from './merging.ts';
 import { block, exitStage, finish, parked, parkedOf, quarantine, removeOwnLabels, write } from './phases.ts';
@@ -38,7 +38,7 @@ export function pullSeen(transition: Transition, phase: Phase, seen: EventOf<'pu
   const [pull, head] = [openPullOf(state.change), state.change.head];
   if (pull?.number !== seen.pull.number || head?.sha !== seen.knownHead) return phase;
   pull.state = seen.pull.state;
-  if (pull.state === 'merged') return merged(transition, phase, pull, seen.mergedAt ?? now);
+  if (pull.state === 'merged') return merged(transition, phase, pull, seen);
   if (pull.state === 'closed') return closed(transition, phase, pull);
 
   // A writing job's own push can show before its result does. Nothing is lost by waiting: it is all read again.
@@ -69,10 +69,12 @@ function followFeedback(transition: Transition, phase: Phase, reading: PullFeedb
   const needs = feedbackFor(transition, inLine, reading);
   if (needs.feedback.length === 0) return inLine && resume(transition, null);
 
-  const fix = Object.assign(inLine ?? newTask('fix', task?.guidance), needs);
+  // A runner merges the base in while it prepares, so a job that was offered without knowing of a conflict is no use.
+  const canKeepJob = inLine !== null && answers(inLine, 'conflict') === answers(needs, 'conflict');
+  const fix = Object.assign(inLine ?? newTask('fix'), needs);
   const overBound = boundPassedBy(transition, fix);
   if (overBound) return quarantine(transition, fix, overBound);
-  if (inLine) return phase;
+  if (canKeepJob || (inLine && phase.name !== 'admitted')) return phase;
   const sources = new Set(fix.feedback.map(({ source }) => source));
   if (!task) exitStage(transition, 'fix', `Sent to fix by: ${[...sources].join(', ')}.`);
   return resume(transition, fix);
@@ -125,8 +127,8 @@ function pushedByPerson(transition: Transition, phase: Phase, sha: string): Phas
   return phase;
 }
 
-function merged(transition: Transition, phase: Phase, pull: OwnPull, at: number): Phase {
-  const { state, issue, settings } = transition;
+function merged(transition: Transition, phase: Phase, pull: OwnPull, seen: PullSnapshot): Phase {
+  const { state, issue, settings, now } = transition;
   const { branch, head } = state.change;
   const reason = { code: 'merged', pull: pull.number } as const;
   if (head?.mergeRequested && branch) write(transition, { kind: 'delete-branch', branch });
@@ -136,7 +138,10 @@ function merged(transition: Transition, phase: Phase, pull: OwnPull, at: number)
   if (phase.name !== 'ready') finish(transition, reason);
   removeOwnLabels(transition, phase);
   state.guidance = null;
-  return { name: 'done', reason, at, closing: false };
+  // A person chose another base, so the forge may not close the issue.
+  const closing = seen.retargeted && issue.open;
+  if (closing) write(transition, { kind: 'close-issue' });
+  return { name: 'done', reason, at: seen.mergedAt ?? now, closing };
 }
 
 function closed(transition: Transition, phase: Phase, pull: OwnPull): Phase {

@@ -1,4 +1,4 @@
-import { CLOSING_KEYWORD } from '../backlog/references.ts';
+import { CLOSING_KEYWORD } from '../protocol/closing.ts';
 
 /** A zero-width space: invisible to a reader, and enough to stop a pattern from matching. */
 const BREAK = '\u200b';

@@ -256,6 +256,7 @@ test.for([2, 3])("a cycle of %i of the tracker's own dependencies is named, and 
   for (let number = 1; number <= count; number++) repo.change(number, { dependsOn: [(number % count) + 1] });
   await rig.configure({});
   for (let number = 1; number <= count; number++) expect((await rig.issue(number)).reasonCode).toBe('blocker-cycle');
+  rig.now += 2000;
   repo.change(1, { dependsOn: [] });
   await rig.refresh();
   expect((await rig.issue(1)).state).toBe('done');
@@ -285,4 +286,42 @@ test('an issue that was retried while its job ran is never said to be parked', a
   await rig.pass(2);
   expect([(await rig.issue(1)).state, repo.issue(1).labels]).toEqual(['done', ['headless']]);
   expect(said(1).join()).not.toContain('blocked');
+});
+
+test('a pull request that a person points at another base closes its issue when it merges', async () => {
+  const { rig, repo, pull } = await finished();
+  pull.base = 'release';
+  repo.endPull(2, 'merged');
+  await rig.refresh();
+  expect(repo.issue(1).open).toBe(false);
+});
+
+test("a gate's guidance does not keep a fix whose cause has gone", async () => {
+  const { rig, repo, runner, ran } = await newRig(1, { workflow: 'gated' });
+  runner.agent = (work) => (work.spec.stage === 'review' ? outcome('blocked') : usual(work));
+  await rig.work();
+  runner.agent = usual;
+  await rig.admin('retry', { issues: ['1'], guidance: 'The size is fine.' });
+  while (runner.running.length === 0) await runner.work();
+  const [{ head }, [review]] = [repo.pulls.get(2)!, runner.running];
+  repo.report(head, 'failure');
+  while (runner.jobs.includes(review)) await runner.advance(review);
+  expect((await rig.issue(1)).stage).toBe('fix');
+  repo.report(head, 'success');
+  await rig.refresh();
+  expect([ran().includes('1:fix'), (await rig.issue(1)).state]).toEqual([false, 'done']);
+});
+
+test('a fix that gains a conflict while it is being prepared is prepared again, with the base merged in', async () => {
+  const { rig, repo, runner, pull } = await finished({ workflow: 'gated', merge: 'auto' });
+  repo.report(pull.head, 'failure');
+  pull.conflict = true;
+  rig.now += 2000;
+  await rig.admin('kick', { name: 'core' });
+  await runner.claim();
+  rig.now += 40_000;
+  runner.agent = () => null;
+  await rig.work();
+  await rig.work();
+  expect(runner.started.at(-1)!.spec).toMatchObject({ stage: 'fix', conflicted: true });
 });
