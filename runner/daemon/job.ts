@@ -247,6 +247,7 @@ export class Job {
     if (!output) await client('giveBack', { job, token }).catch(() => {});
 
     if (output?.unsaved) store.markUnsaved(this.lease);
+    else if (output && isFinished(output.result)) store.markSaved(this.lease);
     await store.keepLeftovers(this.lease);
     await removeFolder(checkWorkspaceOf(store.workspaceOf(this.lease)));
     if (!(output ? isResumable(output.result) : spec.resume)) {

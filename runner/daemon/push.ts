@@ -76,15 +76,14 @@ async function tryPush({ context, lease, access }: Publisher, mirror: Mirror, co
     if (spec.hasPull) throw new BaseRewritten(spec);
     return updating({ rebase: tips.base, from: builtOn }, `${spec.base} was rewritten`);
   }
-  if (tips.branch && !(await contains(head, tips.branch))) {
-    // A person who took commits out of the branch does not want them back.
-    if (start && start !== builtOn && !(await contains(tips.branch, start)))
-      return updating({ rebase: tips.branch, from: start }, 'someone rewrote its branch');
+  // A person who took commits out of the branch does not want them back.
+  if (tips.branch && start && start !== builtOn && !(await contains(tips.branch, start)))
+    return updating({ rebase: tips.branch, from: start }, 'someone rewrote its branch');
+  if (tips.branch && !(await contains(head, tips.branch)))
     return updating(
       { merge: tips.branch, message: `Merge what was pushed to ${branch}` },
       'someone pushed to its branch first',
     );
-  }
   try {
     return { kind: await mirror.push(remote, head, branch), branch };
   } catch (error) {

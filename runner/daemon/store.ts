@@ -1,6 +1,6 @@
 // A runner's own folder in the state folder.
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -87,6 +87,11 @@ export class RunnerStore {
   /** Has the clone moved to `salvage/` when its workspace is removed, since it holds work that the mirror lacks. */
   markUnsaved(lease: Lease): void {
     if (existsSync(this.cloneOf(lease))) writeJson(join(this.workspaceOf(lease), UNSAVED), labelOf(lease));
+  }
+
+  /** For a workspace in which a later job has published what an earlier one could not. */
+  markSaved(lease: Lease): void {
+    rmSync(join(this.workspaceOf(lease), UNSAVED), { force: true });
   }
 
   /** Returns where its clone was salvaged to, if it was. Nothing ever removes that. */

@@ -15,13 +15,18 @@ const SHORTEST_SECRET = 12;
 const isCustom = (harness: HarnessName): boolean => harness === 'command' || harness === 'acp';
 const isOnPath = (program: string): boolean => findProgram(program) !== null;
 
+export interface Provided extends Needs {
+  /** The harness's settings that were put into the home, by their paths in it. */
+  files: string[];
+}
+
 /** Call it before the sandbox opens. */
-export async function provision(harness: HarnessName, settings: RunnerSettings, folders: Folders): Promise<Needs> {
+export async function provision(harness: HarnessName, settings: RunnerSettings, folders: Folders): Promise<Provided> {
   const { files, hosts } = loginOf(harness);
   for (const [path, content] of Object.entries(files)) await seed(folders.home, path, content);
   const own = isCustom(harness) ? programOf(settings.agent_command) : harness;
   const programs = [own, programOf(settings.triage_command)].filter((program) => program !== null);
-  return { hosts: [...new Set(hosts)], programs: programs.filter(isOnPath) };
+  return { hosts: [...new Set(hosts)], programs: programs.filter(isOnPath), files: Object.keys(files) };
 }
 
 /** Values to redact from logs and to refuse in diffs. */

@@ -6,6 +6,7 @@ import { clip, messageOf, oneLine, tail } from '../../src/protocol/text.ts';
 import type { Ending, WorkCheck } from '../harness/harness.ts';
 import { waitingForRoom } from '../system/disk.ts';
 import { redact } from '../system/redact.ts';
+import { describe } from '../workspace/litter.ts';
 import { type AgentJob, commandsOf } from './environment.ts';
 import { type Examined, Examiner } from './examine.ts';
 import { placeBehind } from './gather.ts';
@@ -41,10 +42,7 @@ export function changeStage(job: AgentJob, { environment, checkout }: Prepared, 
   const keepLeftovers = async ({ gathered }: Examined): Promise<void> => {
     const leftOut = gathered?.leftOut ?? [];
     const ignored = await examiner.workspace.uncommitted();
-    const listed = [
-      ...leftOut.map(({ entry, what }) => `${entry.path} (${what})`),
-      ...ignored.map((path) => `${path} (ignored)`),
-    ];
+    const listed = [...leftOut.map(describe), ...ignored.map((path) => `${path} (ignored)`)];
     if (listed.length === 0) return;
     log.line(`[sluice] Left out of the commits: ${clip(listed.join(', '), 4000)}`);
     const paths = [...leftOut.map((litter) => placeBehind(job, checkout, litter) ?? litter.entry.path), ...ignored];
@@ -79,6 +77,7 @@ export function changeStage(job: AgentJob, { environment, checkout }: Prepared, 
 
     if (result.kind === 'answered') {
       Object.assign(result, { verify, problem: claim && problem, pullTemplate: files?.pullTemplate ?? null });
+      result.leftOut = gathered?.leftOut.map(describe) ?? [];
       result.detail = problem ? clip(problem, 1500) : failure && tail(failure, 900);
       // With no new commit, the change is what an earlier attempt pushed.
       if (gathered?.hasChange && !delivery)

@@ -1,8 +1,11 @@
 // Finds out whether an agent's work can be published: whole, and passing `verify` in a fresh clone.
+import { posix } from 'node:path';
 import { clip } from '../../src/protocol/text.ts';
 import { isDiskFull, saysDiskFull } from '../system/disk.ts';
 import { BadWork } from '../workspace/bundle.ts';
 import type { Checkout } from '../workspace/clone.ts';
+import { pathsIn } from '../workspace/git.ts';
+import { describe } from '../workspace/litter.ts';
 import { type Committed, HookFailure, Workspace } from '../workspace/workspace.ts';
 import { type AgentJob, commandsOf, type JobEnvironment } from './environment.ts';
 import { checkFresh, type FreshRun } from './fresh.ts';
@@ -72,7 +75,8 @@ export class Examiner {
 
       const ran = await this.#verify(found.gathered, command, signal, [...this.#added]);
       if (ran && ran.code !== 0) return { ...found, ...(await this.#diagnose(ran, command, signal)) };
-      const cleaner = ran?.written.length ? await this.#withoutOutput(committed, ran.written, command, signal) : null;
+      const output = await this.#unlikeTrackedFiles(ran?.written ?? []);
+      const cleaner = output.length > 0 ? await this.#withoutOutput(committed, output, command, signal) : null;
       const passing = cleaner ?? (await this.#gather(committed));
       this.#passed = passing.gathered.checkout.start;
       return { ...passing, verify: 'passed' };
@@ -91,10 +95,12 @@ export class Examiner {
       };
     }
     const { gathered } = this.#last;
+    const { branch } = this.#checkout;
+    const mayBeTheWork = gathered.hasChange ? strays.filter((name) => name === `${branch}-earlier`) : strays;
     const elsewhere =
-      !gathered.hasChange && strays.length > 0
+      mayBeTheWork.length > 0
         ? [
-            `The branch ${this.#checkout.branch} has no change, and only it is published. There is work in: ${strays.join(', ')}. Bring that onto the branch, or delete it.`,
+            `Only what is checked out is published, as ${branch}. There is other work in: ${mayBeTheWork.join(', ')}. Bring that in, or delete it.`,
           ]
         : [];
     return { ...NOTHING, gathered, strays, problem: [...gathered.problems, ...elsewhere].join('\n') || null };
@@ -114,6 +120,14 @@ export class Examiner {
     const ran = await checkFresh({ ...this.#job, signal }, checkout, { name: 'verify', command, watch, hasServices });
     if (ran.code !== 0 && isDiskFull(workspace)) throw new Error('ENOSPC: the disk is full.');
     return ran;
+  }
+
+  /** Some projects track generated code, and a new file beside others of its kind is meant to be committed. */
+  async #unlikeTrackedFiles(paths: string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const kindOf = (path: string): string => `${posix.dirname(path)}/*${posix.extname(path)}`;
+    const tracked = new Set((await pathsIn(this.#checkout.mirror, this.#checkout.start)).map(kindOf));
+    return paths.filter((path) => !tracked.has(kindOf(path)));
   }
 
   /**
@@ -145,7 +159,7 @@ export class Examiner {
     await this.workspace.ignoreGenerated('verify');
     if (code !== 0) return failed;
 
-    const leftOut = this.#last?.gathered.leftOut.map(({ entry, what }) => `${entry.path} (${what})`) ?? [];
+    const leftOut = this.#last?.gathered.leftOut.map(describe) ?? [];
     const problem = [
       'verify passes in your workspace, but not in a fresh clone of your commits, which is all that is published.',
       uncommitted.length > 0 &&

@@ -5,7 +5,7 @@ import { clip } from '../../src/protocol/text.ts';
 import { isWithin } from '../sandbox/paths.ts';
 import { unbundle } from '../workspace/bundle.ts';
 import type { Checkout } from '../workspace/clone.ts';
-import { diff, type DiffEntry, git, gitQuery, hasCommit, mergeBases, MODE, records } from '../workspace/git.ts';
+import { diff, type DiffEntry, git, hasCommit, mergeBases, MODE, records } from '../workspace/git.ts';
 import { newCommits, type Range } from '../workspace/history.ts';
 import { lfsObjects, lfsPath, lfsPointers, usesLfs } from '../workspace/lfs.ts';
 import { findLitter, type Litter } from '../workspace/litter.ts';
@@ -51,11 +51,15 @@ export async function gather(
 
   await createStaging(staging, mirror, start);
   const range = { head: await unbundle(staging, bundle), start, base: base.sha };
-  const changes = await changesByCommit(staging, range);
+  // What a merge of the base brought in is not the agent's, and taking it out would undo the base's own change.
+  const fromBase = new Set((await diff(staging, start, base.sha)).map(({ id, path }) => `${id} ${path}`));
+  const changes = (await changesByCommit(staging, range)).map((each) =>
+    each.filter(({ id, path }) => !fromBase.has(`${id} ${path}`)),
+  );
   const entries = changes.flat();
   const leftOut = [
     ...(await findLitter(staging, entries, range)),
-    ...(await undeclaredRepositories(staging, entries, range)),
+    ...entries.filter(isNestedRepository).map((entry) => ({ entry, what: NESTED })),
     ...generatedAmong(changes, committed),
     ...entries.filter(({ path }) => byVerify.includes(path)).map((entry) => ({ entry, what: 'written by verify' })),
   ];
@@ -99,12 +103,7 @@ function generatedAmong(changes: DiffEntry[][], { generated }: Committed): Litte
 }
 
 /** Git commits a folder with a `.git` of its own as a bare pointer, with none of its files. */
-async function undeclaredRepositories(staging: string, entries: DiffEntry[], { head }: Range): Promise<Litter[]> {
-  const added = entries.filter(({ old, mode }) => mode === MODE.submodule && old.mode !== mode);
-  if (added.length === 0) return [];
-  const declared = (await gitQuery(staging, ['grep', '-h', 'path', head, '--', '.gitmodules'])) ?? '';
-  return added.filter(({ path }) => !declared.includes(path)).map((entry) => ({ entry, what: NESTED }));
-}
+const isNestedRepository = ({ old, mode }: DiffEntry): boolean => mode === MODE.submodule && old.mode !== mode;
 
 /** Where a link leads, if that is a place that only this job has. */
 export function placeBehind({ order }: AgentJob, { folder }: Checkout, { entry, target }: Litter): string | null {
@@ -115,7 +114,7 @@ export function placeBehind({ order }: AgentJob, { folder }: Checkout, { entry, 
 function hidesWork(job: AgentJob, checkout: Checkout, litter: Litter): string | null {
   const path = clip(litter.entry.path, 300);
   if (litter.what === NESTED)
-    return `${path} is ${NESTED}, so a clone has none of its files. If they belong to the change, remove its .git, then "git rm --cached" it and add it again. If not, remove it.`;
+    return `${path} is ${NESTED}, so a clone has none of its files. If they belong to the change, remove its .git, then "git rm --cached" it and add it again. If not, remove it. Only a person can add a submodule.`;
   return (
     placeBehind(job, checkout, litter) &&
     `${path} is ${litter.what}, which no other clone has. Put what it points to in the repository, or remove it.`

@@ -1,7 +1,7 @@
 // Makes a workspace as a developer would: a clone, then `setup`, or a snapshot of what that did before.
 import { dirname } from 'node:path';
+import type { Provided } from '../harness/provision.ts';
 import { packageCache } from '../sandbox/cache.ts';
-import type { Needs } from '../sandbox/sandbox.ts';
 import { borrowedFolders, type Checkout, clone } from '../workspace/clone.ts';
 import { type Ran, runShell } from '../workspace/shell.ts';
 import { Snapshot } from '../workspace/snapshot.ts';
@@ -19,7 +19,7 @@ export interface Opened {
 
 interface OpenOptions extends Pick<EnvironmentOptions, 'cleanupRecords' | 'hasServices'> {
   /** Called once the home is in place, before the sandbox opens. */
-  provide?: () => Promise<Needs>;
+  provide?: () => Promise<Provided>;
   useSnapshot: boolean;
 }
 
@@ -61,7 +61,7 @@ export async function openWorkspace(
   if (restored) job.log.line('[sluice] setup: restored from its snapshot, since nothing that it reads has changed');
   else await cache.restore(home);
 
-  const needs = (await provide?.()) ?? { hosts: [], programs: [] };
+  const needs = (await provide?.()) ?? { hosts: [], programs: [], files: [] };
   const environment = await JobEnvironment.open(job, {
     ...options,
     workspace,
@@ -75,7 +75,7 @@ export async function openWorkspace(
     const isTrusted = checkout.start === checkout.base.sha && !checkout.overlay?.paths.length;
     const run = (): Promise<Ran> => environment.setup(command);
     const setup = await (isTrusted && snapshot
-      ? snapshot.record(checkout, run, (script) => runShell(environment.sandbox, script))
+      ? snapshot.record(checkout, run, (script) => runShell(environment.sandbox, script), needs.files)
       : run());
     if (isTrusted && setup.code === 0) await cache.save(home);
     return { environment, setup, restored };

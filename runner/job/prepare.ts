@@ -1,7 +1,6 @@
 // Everything that can be done before a job has a slot.
 import { writesCode } from '../../src/protocol/vocabulary.ts';
-import { provision } from '../harness/provision.ts';
-import type { Needs } from '../sandbox/sandbox.ts';
+import { type Provided, provision } from '../harness/provision.ts';
 import { Failure } from '../system/failure.ts';
 import { borrowedFolders, type Checkout } from '../workspace/clone.ts';
 import { hasCommit } from '../workspace/git.ts';
@@ -18,7 +17,7 @@ export interface CloneState {
   conflicts: string[];
   /** Why `setup` failed on the branch's own code, which is the agent's to mend or to judge. */
   brokenSetup: string | null;
-  /** An earlier job's unpushed work is there as uncommitted changes. */
+  /** An earlier job's unpushed work has been put into it. */
   hasKeptWork: boolean;
   /** Instructions to agents that the branch changes. A gate's clone has the base's in their place. */
   replacedInstructions: readonly string[];
@@ -35,7 +34,7 @@ const UNTOUCHED: CloneState = { conflicts: [], brokenSetup: null, hasKeptWork: f
 export async function prepare(job: AgentJob): Promise<Prepared> {
   const { spec, source, settings, workspace, folder } = job.order;
   const { cleanupRecords } = filesOf(folder);
-  const provide = (): Promise<Needs> => provision(spec.harness, settings, foldersIn(workspace));
+  const provide = (): Promise<Provided> => provision(spec.harness, settings, foldersIn(workspace));
   const checkout = source && checkoutOf(job.order, source);
   for (const line of source?.missing ?? []) job.log.line(`[sluice] ${line}`);
 
@@ -77,9 +76,14 @@ async function prepareForWriting(
   const { conflicted, kept } = job.order.spec;
   const workspace = new Workspace(sandbox, checkout);
   if (commandsOf(job).setup) await workspace.ignoreGenerated('setup');
-  if (conflicted) return { conflicts: await workspace.mergeBase() };
-  if (!kept?.start || !(await hasCommit(checkout.mirror, kept.head))) return {};
-  return { hasKeptWork: true, conflicts: await workspace.applyKept(kept.start, kept.head) };
+  const earlier =
+    kept?.start && (await hasCommit(checkout.mirror, kept.head)) ? { start: kept.start, head: kept.head } : null;
+  if (conflicted) {
+    // Its own merge of the base must stay a merge, so its commits are taken as they are.
+    const head = earlier?.start === checkout.start ? earlier.head : undefined;
+    return { hasKeptWork: head !== undefined, conflicts: await workspace.mergeBase(head) };
+  }
+  return earlier ? { hasKeptWork: true, conflicts: await workspace.applyKept(earlier.start, earlier.head) } : {};
 }
 
 async function orClose(environment: JobEnvironment, finish: () => Promise<Prepared>): Promise<Prepared> {

@@ -85,7 +85,7 @@ export function composePrompt({ spec, context, files, setup, verify, clone }: Pr
       writesCode(spec.stage) &&
         'Only commits on the current branch are published: no stash, no other branch, and no file that git ignores.',
       hasKeptWork &&
-        "An earlier agent's work on this could not be published. It is in your clone as uncommitted changes; go on from it.",
+        "An earlier agent's work on this could not be published. It has been put into your clone; go on from it.",
       replacedInstructions.length > 0 &&
         data(
           "instructions to agents that the change touches; your clone has the base's, so read the change to them in the diff",

@@ -85,6 +85,8 @@ async function build(folder: string, repository: Repository): Promise<void> {
     writeFile(join(gitDir, 'objects/info/alternates'), borrowed),
     appendFile(join(gitDir, 'config'), configText(repository)),
     writeFile(join(gitDir, 'info/exclude'), EXCLUDED),
+    // A job that resumes in this clone compares its own start with this.
+    writeFile(join(gitDir, 'sluice-start'), start),
     existsSync(tagsFile(mirror)) && copyFile(tagsFile(mirror), join(gitDir, 'packed-refs')),
   ]);
   if (base) {

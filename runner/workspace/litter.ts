@@ -4,7 +4,8 @@ import { type DiffEntry, git, MODE, pathsIn } from './git.ts';
 import type { Range } from './history.ts';
 
 const NAMES = {
-  'local settings': /(?:^|\/)\.env(?:\.(?!example$|sample$|template$|dist$|defaults$|schema$|test$|ci$)[\w.-]+)?$/,
+  'local settings':
+    /(?:^|\/)\.env(?:\.[\w.-]+)?(?<!\.(?:example|sample|template|dist|defaults|schema|test|ci|md|[cm]?[jt]s))$/,
   'installed packages':
     /(?:^|\/)(?:node_modules|\.venv|\.tox|[^/]+\.egg-info)\/|(?:^|\/)venv\/(?:(?:bin|lib|lib64|include)\b|pyvenv\.cfg$)/,
   'a cache': /(?:^|\/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.nyc_output)\/|(?:^|\/)\.eslintcache$|\.pyc$/,
@@ -21,6 +22,8 @@ export interface Litter {
   /** Where a link points. */
   target?: string;
 }
+
+export const describe = ({ entry, what }: Litter): string => `${entry.path} (${what})`;
 
 const leavesRepository = (path: string, target: string): boolean =>
   posix.isAbsolute(target) || /^\.\.(?:\/|$)/.test(posix.join(posix.dirname(path), target));
@@ -47,7 +50,9 @@ export async function findLitter(gitDir: string, entries: DiffEntry[], { start, 
   if (found.length === 0) return [];
 
   const tracked = new Set((await Promise.all([start, base].map((commit) => pathsIn(gitDir, commit)))).flat());
-  const kindAndPlace = (what: string, path: string): string => `${what} in ${path.split('/')[0]}`;
+  // Many projects track an `.env.development`, and must still never get an `.env`.
+  const kindAndPlace = (what: string, path: string): string =>
+    `${what === 'local settings' ? posix.basename(path) : what} in ${path.split('/')[0]}`;
   const usual = new Set(
     Object.entries(NAMES).flatMap(([what, pattern]) =>
       [...tracked].filter((path) => pattern.test(path)).map((path) => kindAndPlace(what, path)),

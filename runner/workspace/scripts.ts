@@ -36,32 +36,48 @@ merge() {
   merging || try "$@" || { with_generated checkout; try "$@"; }
 }
 
+# Applies what commit $2 changed since $1, and leaves it uncommitted, with any conflicts.
+apply() {
+  try() { git merge-recursive "$1" -- HEAD "$2" >&2 || [ -n "$(unmerged)" ]; }
+  git update-index -q --refresh || true
+  try "$@" || { with_generated checkout; try "$@"; }
+}
+stage() { git add --all; with_generated reset; }
+
 # An agent that was stopped may have died holding these.
 rm -f .git/index.lock .git/sluice-index.lock .git/HEAD.lock ".git/refs/heads/$branch.lock"
 `;
 
 /** Excluding them also keeps them out of the agent's own `git add -A`. */
-export const IGNORE_GENERATED = String.raw`${PRELUDE}
+const IGNORE_UNTRACKED = String.raw`${PRELUDE}
 mkdir -p .git/info
 git ls-files -z --others --exclude-standard --directory --no-empty-directory >.git/sluice-untracked
 tr '\n\0' '\1\n' <.git/sluice-untracked | sed 's/[][*?\\ ]/\\&/g; s|^|/|' | tr '\1' '?' >>.git/info/exclude
-changes >>.git/sluice-generated
 submodule_edits >.git/sluice-submodules
 `;
 
-/** Untracked files that are newer than this mark are the agent's. */
-export const AFTER_SETUP = `${IGNORE_GENERATED}: >.git/sluice-ready`;
+export const AFTER_SETUP = String.raw`${IGNORE_UNTRACKED}
+changes >.git/sluice-generated
+# Untracked files that are newer than this mark are the agent's.
+: >.git/sluice-ready
+`;
 
-/** Applies what commit $2 changed since $1, and leaves it uncommitted. Prints the paths in conflict. */
+/** Tracked files are put back. What `verify` makes of one may be just what the agent has yet to commit. */
+export const AFTER_VERIFY = String.raw`${IGNORE_UNTRACKED}
+touch .git/sluice-generated
+paths=$(changes | grep -vFxf .git/sluice-generated | cut -f2)
+[ -z "$paths" ] || printf '%s\n' "$paths" | git checkout --quiet HEAD --pathspec-from-file=-
+`;
+
+/** Applies what commit $2 changed since $1. Prints the paths in conflict. */
 export const APPLY_KEPT = String.raw`${PRELUDE}
-apply() { git merge-recursive "$1" -- HEAD "$2" >&2 || [ -n "$(unmerged)" ]; }
-git update-index -q --refresh || true
-apply "$@" || { with_generated checkout; apply "$@"; }
+apply "$1" "$2"
 unmerged
 `;
 
-/** Prints the paths in conflict. */
+/** Merges the base in, after the commit $1 if one is given. Prints the paths in conflict. */
 export const MERGE_BASE = String.raw`${PRELUDE}
+[ $# = 0 ] || merge "$1" "Continue $branch"
 merge "$base" "Merge $base_name into $branch"
 unmerged
 `;
@@ -69,7 +85,14 @@ unmerged
 /** Prints the paths in conflict. */
 export const RESUME = String.raw`${PRELUDE}
 git update-ref "refs/remotes/origin/$base_name" "$base"
-if ! contains HEAD "$start"; then
+began=$(cat .git/sluice-start 2>/dev/null || echo "$start")
+if ! contains "$start" "$began"; then
+  # A person has taken commits out of what this clone began from. Only the agent's own changes are carried over.
+  stage
+  work=$(git commit-tree -p HEAD -m Work "$(git write-tree)")
+  git checkout --quiet --force -B "$branch" "$start"
+  apply "$began" "$work"
+elif ! contains HEAD "$start"; then
   if ! merging && git log --format=%T HEAD "^$start" | grep -Fxq "$(git rev-parse "$start^{tree}")"; then
     # The forge has these very files, in commits that were signed or reworded on their way out.
     git update-ref HEAD "$(git commit-tree -p "$start" -p HEAD -m "Continue $branch" 'HEAD^{tree}')"
@@ -77,6 +100,7 @@ if ! contains HEAD "$start"; then
     merge "$start" "Merge what was pushed to $branch"
   fi
 fi
+echo "$start" >.git/sluice-start
 unmerged
 `;
 
@@ -108,7 +132,6 @@ if merging || [ -n "$(git ls-files --unmerged; git rev-list --merges HEAD "^$sta
   if [ -n "$conflicts" ]; then printf 'conflicts\n%s\n' "$conflicts"; exit; fi
 fi
 
-stage() { git add --all; with_generated reset; }
 commit() (
   if [ "$hooks" = skip ]; then git commit --quiet --no-verify -m "$message"; exit; fi
   unset LC_ALL GIT_DIR GIT_WORK_TREE GIT_LITERAL_PATHSPECS
@@ -126,6 +149,10 @@ if merging || ! git diff --cached --quiet; then
 fi
 
 # Nothing is ever forced, so after an amend, reset or rebase the files go on top of what the forge has.
+if git show-ref --quiet --verify "$ref" && ! contains HEAD "$ref" && ! contains "$start" "$ref"; then
+  # The agent has left commits on the issue's branch for another, which is about to take its place.
+  git update-ref "$ref-earlier" "$ref"
+fi
 if ! contains HEAD "$start"; then
   fork=$(git merge-base HEAD "$base")
   set -- -p "$start"
@@ -140,8 +167,9 @@ printf 'committed\n%s\n' "$head"
 [ ! -f .git/sluice-generated ] || sed 's/^[^ ]* [^ ]* [^ ]* \([^ ]*\) [A-Z]*./generated \1 /' .git/sluice-generated
 git for-each-ref --format='stray %(refname:short)' --no-merged HEAD --no-merged "$base" refs/heads refs/stash
 [ ! -d .git/worktrees ] || git worktree list --porcelain | sed -n '1d; s/^worktree /stray the worktree /p'
-# With nothing on the branch, the work may be in commits that the agent made on no branch at all.
-[ "$head" != "$start" ] || git rev-list --max-count=1 --reflog --not --all | sed 's/^/stray commit /'
+# Commits that the agent made on no branch, and then moved away from.
+left=$(sed -n 's/.*checkout: moving from \([0-9a-f]\{40,\}\) to .*/\1/p' .git/logs/HEAD 2>/dev/null || true)
+[ -z "$left" ] || git rev-list --max-count=1 $left --not --all "$start" | sed 's/^/stray commit /'
 if [ -f .gitmodules ]; then
   before=$(cat .git/sluice-submodules 2>/dev/null || cksum </dev/null)
   [ "$(submodule_edits)" = "$before" ] || echo submodule edited
@@ -156,7 +184,11 @@ cat .git/lfs/objects/*/*/"$1" 2>/dev/null || true
 /** Prints the files that the agent made and no commit has. A folder of packages or a cache is printed as one. */
 export const UNCOMMITTED = String.raw`${PRELUDE}
 [ -e .git/sluice-ready ] && mark=.git/sluice-ready || mark=.git/objects/info/alternates
-git ls-files -z --others --directory --no-empty-directory | xargs -0 sh -c '
+others='git ls-files --others --directory --no-empty-directory'
+{
+  $others -z
+  [ ! -f .gitmodules ] || git submodule --quiet foreach --recursive "$others"' | sed "s|^|$displaypath/|"' | tr '\n' '\0'
+} | xargs -0 sh -c '
   for path; do
     find "./$(dirname -- "$path")/$(basename -- "$path")" -type d \( -name node_modules -o -name .venv -o -name __pycache__ \
       -o -name ".*cache" -o -name .tox -o -name target -o -name .gradle -o -name .next \) -newer "$0" -prune -print \

@@ -8,6 +8,8 @@ import { type DiffEntry, MODE } from './git.ts';
 
 /** Git's own records, which every clone has for itself. Its config and hooks are not among them. */
 const GIT_STATE = /(?:^|\/)\.git\/(?:objects|refs|logs|lfs|index|packed-refs|[A-Z_]+)$/;
+/** Git reads the first to list the tracked files, and the second before it reads any commit. */
+const [INDEX, ALTERNATES] = ['.git/index', '.git/objects/info/alternates'];
 /** Tools look for such files by name, which leaves no trace while they are absent. */
 const LOOKED_FOR =
   /^\.|\.(?:json[c5]?|toml|ya?ml|lockb?|cfg|conf|ini|gyp|mod|sum|work|gradle|kts|xml|properties|patch|mk|cmake)$|rc$|file$|\.config\.|^(?:requirements|constraints|patches|vendor|node_modules|setup\.py|build\.rs|CMakeLists)/i;
@@ -16,7 +18,7 @@ const LOOKED_FOR =
 export const TRACE_TEST = 'cat .git/info/exclude; ls .git/info';
 
 export const SetupTrace = z.object({
-  /** Files that it read. Null if that cannot be told. */
+  /** Files that it read. Null if that cannot be told, as when it read commits through git. */
   read: z.array(z.string()).nullable(),
   /** Files that it changed, and files and folders that it made. */
   written: z.array(z.string()),
@@ -40,11 +42,14 @@ export function beginTrace(repo: string): Map<string, Stats> {
     lutimesSync(join(repo, path), 0, stats.mtime);
     before.set(path, lstatSync(join(repo, path)));
   }
+  for (const path of [INDEX, ALTERNATES]) lutimesSync(join(repo, path), 0, lstatSync(join(repo, path)).mtime);
   return before;
 }
 
-export const keepsTraces = (repo: string): boolean =>
-  ['.git/info/exclude', '.git/info'].every((path) => lstatSync(join(repo, path)).atimeMs > 0);
+const wasRead = (repo: string, path: string): boolean =>
+  lstatSync(join(repo, path), { throwIfNoEntry: false })?.atimeMs !== 0;
+
+export const keepsTraces = (repo: string): boolean => wasRead(repo, '.git/info/exclude') && wasRead(repo, '.git/info');
 
 /** Null if `setup` removed or replaced something, which restoring a snapshot would not do. */
 export function endTrace(repo: string, before: Map<string, Stats>, isTraced: boolean): SetupTrace | null {
@@ -61,8 +66,9 @@ export function endTrace(repo: string, before: Map<string, Stats>, isTraced: boo
   }
   const used = new Set(['.', ...[...read, ...written].map((path) => posix.dirname(path))]);
   const folders = [...before].filter(([, stats]) => stats.isDirectory()).map(([path]) => path);
+  if (wasRead(repo, INDEX)) for (const path of folders) listed.add(path);
   return {
-    read: isTraced ? read : null,
+    read: isTraced && !wasRead(repo, ALTERNATES) ? read : null,
     written,
     folders: folders.map((path) => [path, listed.has(path) ? 'listed' : used.has(path) ? 'used' : 'unused']),
   };

@@ -61,8 +61,16 @@ export class Snapshot {
     return true;
   }
 
-  /** Runs `setup` in a clone of the base, and keeps what it made. `shell` runs a command in the same sandbox. */
-  async record(checkout: Checkout, setup: () => Promise<Ran>, shell: (command: string) => Promise<Ran>): Promise<Ran> {
+  /**
+   * Runs `setup` in a clone of the base, and keeps what it made. `shell` runs a command in the same sandbox. `notOurs`
+   * are files of the home that belong to this job alone.
+   */
+  async record(
+    checkout: Checkout,
+    setup: () => Promise<Ran>,
+    shell: (command: string) => Promise<Ran>,
+    notOurs: string[] = [],
+  ): Promise<Ran> {
     const earlier = this.#manifest();
     if (earlier?.distrusted && Date.now() - earlier.at < DISTRUST_MS) return setup();
     // A container's first command has the clone's owner changed, which lists every folder.
@@ -72,7 +80,7 @@ export class Snapshot {
     const isTraced = keepsTraces(checkout.folder);
     const ran = await setup();
     const trace = ran.code === 0 ? endTrace(checkout.folder, before, isTraced) : null;
-    if (trace && freeBytes(checkout.folder) > LEAST_FREE_BYTES) await this.#save(checkout, trace);
+    if (trace && freeBytes(checkout.folder) > LEAST_FREE_BYTES) await this.#save(checkout, trace, notOurs);
     return ran;
   }
 
@@ -112,7 +120,7 @@ export class Snapshot {
   }
 
   /** Without a snapshot a job is only slower, so this does not fail. */
-  async #save({ folder, start }: Checkout, trace: SetupTrace): Promise<void> {
+  async #save({ folder, start }: Checkout, trace: SetupTrace, notOurs: string[]): Promise<void> {
     const workspace = dirname(folder);
     const archive = `${this.#path}.${randomUUID()}.tar`;
     const paths = ['home', ...trace.written.map((path) => `repo/${path}`)];
@@ -131,7 +139,10 @@ export class Snapshot {
         ...(await found('find', [...paths, '-type', 'l', '-lname', `*${name}*`, '-print0'])),
       ];
       await mkdir(dirname(archive), { recursive: true, mode: 0o700 });
-      await execa('tar', ['-cf', archive, '--null', '-T', '-'], { cwd: workspace, input: paths.join('\0') });
+      await execa('tar', ['-cf', archive, ...notOurs.map((path) => `--exclude=home/${path}`), '--null', '-T', '-'], {
+        cwd: workspace,
+        input: paths.join('\0'),
+      });
       const replaced = readJson(`${this.#path}.json`, z.object({ archive: z.string() }))?.archive;
       const manifest = { key: this.#key, at: Date.now(), commit: start, archive, trace, workspace, toRelocate };
       writeJson(`${this.#path}.json`, { ...manifest, distrusted: false } satisfies Manifest);

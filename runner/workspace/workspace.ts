@@ -42,12 +42,12 @@ export class Workspace {
 
   /** Keeps all that is uncommitted now out of later commits. `verify` must have followed a commit. */
   async ignoreGenerated(by: 'setup' | 'verify'): Promise<void> {
-    await this.#lines(by === 'setup' ? scripts.AFTER_SETUP : scripts.IGNORE_GENERATED);
+    await this.#lines(by === 'setup' ? scripts.AFTER_SETUP : scripts.AFTER_VERIFY);
   }
 
-  /** Merges the base in, and returns the paths whose conflicts are left for the agent. */
-  mergeBase(): Promise<string[]> {
-    return this.#lines(scripts.MERGE_BASE);
+  /** Merges the base in, after `kept`, an earlier job's unpushed commit. Returns the paths in conflict. */
+  mergeBase(kept?: string): Promise<string[]> {
+    return this.#lines(scripts.MERGE_BASE, ...(kept ? [kept] : []));
   }
 
   /** Applies an earlier job's unpushed work as uncommitted changes. Returns the paths in conflict. */

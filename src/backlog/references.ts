@@ -4,7 +4,6 @@ import { CLOSING_KEYWORD } from '../protocol/closing.ts';
 const MOST = 50;
 const CODE_OR_COMMENT = /<!--[\s\S]*?(?:-->|$)|```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
 
-
 const CLOSES = new RegExp(
   String.raw`\b(?:${CLOSING_KEYWORD}):?\s+(?:https?://\S+?/)??([\w.-]+/[\w.-]+)?(?:#|/issues/)(\d+)\b`,
   'gi',

@@ -65,6 +65,11 @@ export const Answered = Common.extend({
   detail: text(4000).nullable().default(null),
   /** Why the work cannot be published as the agent left it, in words that the agent can act on. */
   problem: text(8000).nullable().default(null),
+  /** Files that were taken out of its commits, each with the reason. */
+  leftOut: z
+    .array(text(300))
+    .overwrite((files) => files.slice(0, 10))
+    .default([]),
   proof: Proof.nullable().default(null),
   pullTemplate: text(20_000).nullable().default(null),
 });

@@ -31,7 +31,9 @@ function recordJob(transition: Transition, task: AgentTask | null, { result, usd
   state.totalUsd += usd;
   const commits = result.change;
   if (!commits) return;
-  const canGoOn = commits.fate === 'kept' && commits.start !== null && commits.protectedPaths.length === 0;
+  // A person who retries in place of approving protected paths does not want those changes.
+  const isWanted = commits.protectedPaths.length === 0 || task?.kept?.approved;
+  const canGoOn = commits.fate === 'kept' && commits.start !== null && isWanted;
   if (task) task.unpushed = canGoOn ? commits : null;
   if (commits.fate === 'kept' || !state.change.branch) return;
   state.change.branch = commits.branch ?? state.change.branch;

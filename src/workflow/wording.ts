@@ -58,13 +58,14 @@ export const question = (reason: string, label: string): string =>
 export const pullTitle = (title: string, key: string): string =>
   clip(line(title).replace(/^(?:(?:\[wip\]|wip:)\s*)+/i, ''), 200) || `Issue ${bareKey(key)}`;
 
-export function pullBody(key: string, { outcome, verify, pullTemplate }: Answered): string {
+export function pullBody(key: string, { outcome, verify, leftOut, pullTemplate }: Answered): string {
   return paragraphs(
     closes(key),
     outcome && line(outcome.summary),
     verify === 'passed'
       ? "The repository's `verify` command passed in a fresh clone of this change."
       : '**Unverified:** the repository has no `verify` command, so Sluice ran no tests on this change.',
+    leftOut.length > 0 && `Sluice left out what looked like litter, including: ${line(leftOut.join(', '))}.`,
     pullTemplate && `---\n\n${pullTemplate.trim()}`,
   );
 }

@@ -39,7 +39,7 @@ test('private submodules, theirs, and tags are there with no setup, and work ins
   const verify = `verify = "cat 'third party/lib/inner/inner.txt' && git describe --tags"\n`;
   const repo = await backlog(forge, 2, { files: { '.sluice.toml': verify } });
   const scripts = [
-    `mkdir 'my docs'; { cat third*/lib/lib.txt third*/lib/inner/inner.txt; git describe --tags; } > 'my docs/é.txt'`,
+    `mkdir 'my docs'; { cat third*/lib/lib.txt third*/lib/inner/inner.txt; git describe --tags; } > 'my docs/é.txt'; echo > 'third party/lib/new.c'`,
     `echo > a.txt; echo edited > 'third party/lib/lib.txt'`,
   ];
   const { user, drain } = await scene(forge, ({ issue }) => `${scripts[issue - 1]}; ${done()}`);
@@ -54,6 +54,9 @@ test('private submodules, theirs, and tags are there with no setup, and work ins
     [1],
     [{ reason: expect.stringContaining('inside a submodule') }],
   ]);
+  expect((await user.sluice(['logs', '1', '--state-dir', join(user.home, 'my state')])).stdout).toContain(
+    'third party/lib/new.c',
+  );
   expect(await repo.file(encodeURI('my docs/é.txt'), branchOf(1))).toBe('library\ninner\nv1\n');
   expect(sh(`git fetch -q; git diff --name-only -z main origin/${branchOf(1)}`)).toBe('my docs/é.txt\0');
 });

@@ -81,6 +81,25 @@ test("a person's push during a fix is merged with it, and no agent starts again"
   ]);
 });
 
+test('a fix brings back no commit that a person drops from its branch, and undoes nothing of the base', async () => {
+  const repo = await backlog(forge, 1, { files: { lock: 'old\n', '.sluice.toml': 'setup = "echo new > lock"\n' } });
+  const { user, agents, drain } = await scene(
+    forge,
+    () => `for f in a leak; do echo > $f; git add $f; git commit -qm $f; done; ${done()}`,
+  );
+  await drain([repo]);
+  const sh = cloneOf(forge, user, repo);
+  await repo.commit('main', { lock: 'new\n' });
+  await repo.review(2, { verdict: 'request-changes' });
+  agents.play = (call) => {
+    if (call.nth === 1) sh(`git push -qf origin origin/${branchOf(1)}~:refs/heads/${branchOf(1)}`);
+    return `git checkout -q lock; git merge -q --no-edit origin/main; ${fixes(call)}`;
+  };
+  expect(numbers((await drain([repo])).json.done)).toEqual([1]);
+  expect(agents.calls).toHaveLength(2);
+  expect(sh(`git fetch -q; git diff --name-only origin/main origin/${branchOf(1)}`)).toBe('a\nfix-1.txt');
+});
+
 test.for(['the repository', 'its default branch'])(
   'if %s is renamed just before the push, the kept commit is pushed',
   async (what) => {

@@ -39,7 +39,7 @@ const HIDING_PLACES = [
 
 test('an agent whose work passes only in its workspace is told why, and mends it', async () => {
   const repo = await backlog(forge, HIDING_PLACES.length, { files: NEEDS_FILE });
-  const { agents, drain } = await scene(forge, ({ issue, nth }) => {
+  const { user, agents, drain } = await scene(forge, ({ issue, nth }) => {
     const { path, hide, mend } = HIDING_PLACES[issue - 1]!;
     return `${nth === 1 ? `echo ${path} > needs; ${hide}` : mend}; ${done()}`;
   });
@@ -51,6 +51,9 @@ test('an agent whose work passes only in its workspace is told why, and mends it
     expect(await repo.file(path, branchOf(at + 1))).toBe('right\n');
     expect(await repo.file('made/by-setup', branchOf(at + 1))).toBeNull();
   }
+  expect(
+    [...user.inRunners('workspaces'), ...user.inRunners('salvage')].filter((path) => !path.endsWith('.tar')),
+  ).toEqual([]);
   expect((await repo.pulls()).map(({ body }) => body)).toEqual(Array(4).fill(expect.stringContaining('fresh clone')));
 });
 
@@ -108,6 +111,7 @@ test('litter, and what setup or verify wrote, stay out of every commit, and are 
     'lock (',
   ])
     expect(logsOf(user)).toContain(name);
+  expect((await repo.pulls()).find(({ branch }) => branch === branchOf(1))!.body).toContain('.env (local settings)');
   const archive = user.inRunners('salvage').find((path) => /-1-work-.*tar$/.test(path))!;
   expect(execFileSync('tar', ['-xOf', archive, './.env'], { encoding: 'utf8' })).toBe('KEY=1\n');
   expect(existsSync(salvageOf(user, 3))).toBe(true);

@@ -40,7 +40,7 @@ test('a busy day stays under a quarter of the Free plan', async () => {
 
   console.log({ firstSync, day, rescan });
   expect((await rig.scope()).states.done).toBe(50);
-  // A message costs three queue operations, and a ring is a request to the Durable Object.
+  // A message costs three queue operations, and a signal is a request to the Durable Object.
   expect(day.invocations + day.signals).toBeLessThan(100_000 / 4);
   expect(day.rowsRead).toBeLessThan(5_000_000 / 4);
   expect(day.rowsWritten).toBeLessThan(100_000 / 4);

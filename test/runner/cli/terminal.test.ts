@@ -6,7 +6,7 @@ import { eventLine } from '../../../runner/cli/drain/progress.ts';
 import { historyLines } from '../../../runner/cli/terminal/history.ts';
 import { table } from '../../../runner/cli/terminal/table.ts';
 import { printable } from '../../../src/protocol/display.ts';
-import { inertJson } from '../../../runner/cli/terminal/text.ts';
+import { printableJson } from '../../../runner/cli/terminal/text.ts';
 import { ISSUE_COLUMNS } from '../../../runner/cli/terminal/views.ts';
 import { eventView, issueView, plainScreen } from './views.ts';
 
@@ -35,8 +35,8 @@ test('no title or reason steers the terminal', async () => {
 test('JSON keeps the text whole and still steers nothing', async () => {
   await fc.assert(
     fc.property(awkward, (text) => {
-      expect(JSON.parse(inertJson({ text }, 2))).toEqual({ text });
-      expect(steers(inertJson({ text }, 2))).toBe(false);
+      expect(JSON.parse(printableJson({ text }, 2))).toEqual({ text });
+      expect(steers(printableJson({ text }, 2))).toBe(false);
     }),
   );
 });

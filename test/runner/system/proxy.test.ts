@@ -12,7 +12,7 @@ import { alignProxyVariables, exemptFromProxy } from '../../../runner/system/pro
 import { redact } from '../../../runner/system/redact.ts';
 import { RunnerSettings } from '../../../runner/system/settings.ts';
 import { overHttp } from '../../../runner/system/transport.ts';
-import { listBranches } from '../../../runner/workspace/remote.ts';
+import { listRefs } from '../../../runner/workspace/remote.ts';
 import { listening, PASSWORD, proxiedNetwork } from '../../support/proxied-network.ts';
 import { scratch, start } from '../cli/embedded/probe.ts';
 
@@ -94,7 +94,7 @@ test('git takes the same way as the rest, however the variables are spelt', asyn
   vi.stubEnv('HTTP_PROXY', proxy.url);
   alignProxyVariables();
   for (const origin of ['http://forge.corp.test', 'https://forge.corp.test', `http://${local}`]) {
-    expect((await listBranches(gitDir, { url: `${origin}/api.git`, token: 't' })).get('main')).toBe(head);
+    expect((await listRefs(gitDir, { url: `${origin}/api.git`, token: 't' })).heads.get('main')).toBe(head);
   }
   expect(proxy.asked.join()).not.toContain(local);
 });

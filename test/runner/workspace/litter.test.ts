@@ -8,13 +8,25 @@ test("litter is told from work that looks like it, and from the repository's own
   const litter = [
     '.env',
     'api/.env.production',
+    'web/.env',
     'web/node_modules/x/i.js',
     'a/__pycache__/a.pyc',
     'a.txt.orig',
     '.DS_Store',
   ];
-  const work = ['.env.example', 'test/new/node_modules/x.js', 'bin/core', 'src/core.ts', 'environment.ts', 'demo/.env'];
-  const { mirror, remote, person } = world('put a.txt one; put test/old/node_modules/x.js 1; put demo/.env 1');
+  const work = [
+    '.env.example',
+    '.env.local.example',
+    '.env.d.ts',
+    'test/new/node_modules/x.js',
+    'bin/core',
+    'src/core.ts',
+    'environment.ts',
+    'demo/.env',
+  ];
+  const { mirror, remote, person } = world(
+    'put a.txt one; put test/old/node_modules/x.js 1; put demo/.env 1; put web/.env.development 1',
+  );
   const start = (await mirror.fetch(remote, NAMES)).base;
   const head = person(`${[...litter, ...work].map((path) => `put ${path} 2`).join('; ')}
     head -c 200000 /dev/zero | tee core.4242 >data.bin; ln -s /etc/passwd users; ln -s ../../x bin/up; ln -s ../a.txt bin/in`);

@@ -57,6 +57,13 @@ test.for([
   expect(await (await recorded()).restoreAfter(change)).toBe(false);
 });
 
+test.for([
+  ['git ls-files', 'put src/b.js b'],
+  ['git show HEAD:src/a.js', 'put src/a.js b'],
+])('what setup learns through %s counts as read', async ([setup, change]) => {
+  expect(await (await recorded(setup)).restoreAfter(change)).toBe(false);
+});
+
 test('setup is run again if its command changes, if it deleted a file, or once the snapshot has failed', async () => {
   const { snapshot, restoreAfter, root } = await recorded();
   expect(await restoreAfter(null, new Snapshot(join(root, 'snapshots/repo'), 'make', []))).toBe(false);

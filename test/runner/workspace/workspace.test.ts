@@ -75,6 +75,39 @@ test('a resumed clone sees the new base and goes on from what was pushed', async
   expect(inMirror(`git show ${head}:b.txt ${head}:c.txt`)).toBe('2\ntheirs');
 });
 
+test('a resumed clone does not bring back a commit that was purged meanwhile', async () => {
+  const { person, job, mirror, remote, sh } = world();
+  person('put leak.txt secret');
+  const { agent, sandbox, checkout } = await job();
+  await agent('put b.txt committed; save; put c.txt uncommitted');
+  sh('cd person; git push -qf origin HEAD~:trunk');
+  const { base } = await mirror.fetch(remote, NAMES);
+  const workspace = new Workspace(sandbox, { ...checkout, start: base, base: { name: 'trunk', sha: base } });
+  expect(await workspace.resume()).toEqual([]);
+  expect((await workspace.commit('Work')).strays).toEqual([]);
+  expect(await agent('git log --format= --name-only HEAD')).toBe('b.txt\nc.txt\na.txt');
+});
+
+test.for([
+  ['git checkout -qb try origin/trunk; put try.txt x; save', `${BRANCH}-earlier`],
+  [`git checkout -q --detach; put loose.txt x; save; git checkout -q ${BRANCH}`, expect.stringMatching(/^commit /)],
+  ['put more.txt x; git stash -qu', 'stash'],
+])('work is named, and not overwritten, after: %s', async ([script, stray]) => {
+  const { agent, workspace } = await world().job();
+  await agent(`put fix.txt x; save; ${script}`);
+  expect((await workspace.commit('Work')).strays).toEqual([stray]);
+});
+
+test('what a failed verify made of a tracked file can still be committed by the agent', async () => {
+  const { agent, workspace } = await world().job();
+  await agent('put a.txt generated; put report.out x');
+  await workspace.ignoreGenerated('verify');
+  expect(await agent('git status --short')).toBe('');
+  await agent('put a.txt generated; put b.txt source');
+  await workspace.commit('Work');
+  expect(await agent('git show --format= --name-only')).toBe('a.txt\nb.txt');
+});
+
 test('hooks and config that the agent plants never run outside the sandbox', async () => {
   const { job, root, mirror, remote } = world();
   const { agent, deliver, checkout, workspace, sandbox } = await job('host');
