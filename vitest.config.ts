@@ -9,7 +9,7 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = 'false';
 process.env.CLOUDFLARE_LOAD_DEV_VARS_FROM_DOT_ENV = 'false';
 
 const MINUTE = 60_000;
-const WORKERS = 2;
+const CORES = 2;
 const SEED_TESTS = 'test/simulation/seeds.slow.worker.test.ts';
 /** What every sandbox must do. `npm test` runs these on the sandboxes that need no container engine. */
 const SANDBOX_TESTS = 'test/runner/sandbox/{contract,confinement}.test.ts';
@@ -32,7 +32,7 @@ const textImports: Plugin = {
 /** `SEEDS=17` repeats one run of the simulation, and `SEEDS=1-1000` is a range. */
 const [first = 1, last = first] = (process.env.SEEDS ?? '1-40').split('-').map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, at) => first + at);
-const seedsByCore = Object.values(Object.groupBy(seeds, (_, at) => at % WORKERS));
+const seedsByCore = Object.values(Object.groupBy(seeds, (_, at) => at % CORES));
 
 const insideWorkerd = (SEEDS: number[] = []): Plugin =>
   cloudflareTest(async () => ({
@@ -61,7 +61,8 @@ const inNode = {
 
 export default defineConfig({
   test: {
-    maxWorkers: WORKERS,
+    // Tests spend much of their time waiting for processes and timers.
+    maxWorkers: CORES + 1,
     projects: [
       ...seedsByCore.map((share, core) => ({
         plugins: [textImports, insideWorkerd(share)],

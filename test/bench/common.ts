@@ -55,7 +55,9 @@ export const timedAgent = (seconds: number, tail = '') =>
   `cat >/dev/null; began=$(date +%s%3N); sleep ${seconds}; echo $began > change.txt; git add change.txt; ` +
   `git -c user.name=agent -c user.email=agent@example.com commit -qm Change; echo "WARD-OUTCOME: done - $began $(date +%s%3N)" ${tail}`;
 
+/** An event has its reason in two fields, so each span counts once. */
 export const spansIn = (text: string) =>
-  [...text.matchAll(/(\d{13}) (\d{13})/g)]
-    .map(([, began, ended]) => ({ began: Number(began), ended: Number(ended) }))
+  [...new Set(text.match(/\d{13} \d{13}/g))]
+    .map((span) => span.split(' '))
+    .map(([began, ended]) => ({ began: Number(began), ended: Number(ended) }))
     .toSorted((a, b) => a.began - b.began);
