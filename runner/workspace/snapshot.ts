@@ -55,7 +55,12 @@ export class Snapshot {
     // Once it is open, another job may replace it.
     const archive = (await this.#fits(manifest, checkout)) ? await open(manifest.archive).catch(() => null) : null;
     if (!archive) return false;
-    await execa('tar', ['-xpf', '-', '--no-same-owner', '-C', workspace], { input: archive.createReadStream() });
+    const input = archive.createReadStream();
+    await execa('tar', ['-xpf', '-', '--no-same-owner', '-C', workspace], { input }).catch(async (error: unknown) => {
+      // This clone is half made, but the next must not meet the same broken archive.
+      await rm(manifest.archive, { force: true });
+      throw error;
+    });
     for (const path of manifest.toRelocate)
       await relocate(join(workspace, path), basename(manifest.workspace), basename(workspace));
     return true;

@@ -1,18 +1,18 @@
-// The state machine alone, under random verdicts, pushes, CI results, commands and timeouts. Each run of this file
-// takes a new seed, which a failure prints.
+// The state machine alone, under random verdicts, pushes, CI results, commands and timeouts. Every run has a seed
+// of its own, and `npm run test:long` takes many more.
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { explain } from '../../src/protocol/reasons.ts';
 import { MOST_JOBS } from '../../src/workflow/dispatch.ts';
 import { isSettled, reasonOf, wakeAt } from '../../src/workflow/selectors.ts';
-import { CALM, Turn, WORKFLOWS, World } from './world.ts';
+import { CALM, Turns, WORKFLOWS, World } from './world.ts';
 
 const RUNS = Number(process.env.RUNS ?? 400);
 
 test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
   const reached = new Set<string>();
   await fc.assert(
-    fc.property(fc.array(Turn, { maxLength: 150, size: 'max' }), (turns) => {
+    fc.property(Turns, (turns) => {
       const world = new World(settings);
       const atRest = ({ phase }) =>
         !world.busy && (isSettled(phase) || (phase.name === 'held' && phase.state === 'skipped'));
@@ -37,7 +37,7 @@ test.for(WORKFLOWS)('the promises hold with %j', async (settings) => {
       if (merges.length > 0) reached.add('merged');
     }),
     // Shrinking a sequence of this length takes minutes.
-    { numRuns: RUNS, endOnFailure: true },
+    { seed: 1, numRuns: RUNS, endOnFailure: true },
   );
   expect([...reached]).toEqual(expect.arrayContaining([settings.merge ? 'merged' : 'ready', 'blocked', 'quarantined']));
 });

@@ -4,9 +4,9 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decide } from '../../src/workflow/decide.ts';
 import { PHASES, TRANSITIONS } from '../../src/workflow/transitions.ts';
-import { Turn, WORKFLOWS, World } from './world.ts';
+import { Turns, WORKFLOWS, World } from './world.ts';
 
-const sequences = await fc.sample(fc.array(Turn, { maxLength: 150, size: 'max' }), { seed: 1, numRuns: 300 });
+const sequences = await fc.sample(Turns, { seed: 1, numRuns: 300 });
 const worlds = WORKFLOWS.flatMap((settings) =>
   sequences.map((turns) => {
     const world = new World(settings);

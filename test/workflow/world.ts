@@ -19,7 +19,7 @@ const weighted = <Value>(usual: [number, Value][], ...rare: Value[]) =>
     })),
   );
 
-export const Turn = fc.record({
+const Turn = fc.record({
   answer: weighted(
     [[24, 'good']],
     'reject',
@@ -31,6 +31,8 @@ export const Turn = fc.record({
     'blocked',
     'outage',
     'protected',
+    'unpushed',
+    'incomplete',
     'close',
     'ask',
   ),
@@ -87,6 +89,11 @@ export const CALM = {
   refused: false,
   seconds: 70,
 };
+
+/** Random turns seldom get as far as a merge, so they follow a calm start of random length. */
+export const Turns = fc
+  .tuple(fc.nat(22), fc.array(Turn, { maxLength: 120, size: 'max' }))
+  .map(([calm, turns]) => [...Array(calm).fill(CALM), ...turns]);
 
 export const WORKFLOWS = [
   { workflow: 'single' },
@@ -313,8 +320,11 @@ export class World {
 
   #write(task, answer: string) {
     const outcome = { status: answer === 'blocked' ? 'blocked' : 'done', summary: '', retrospective: '' };
-    if (task.kept && !this.#approvedCommit) this.unapproved.push(task.kept);
+    if (task.kept?.result.change.protectedPaths.length && !this.#approvedCommit) this.unapproved.push(task.kept);
     if (!task.kept && answer === 'blocked') return { outcome, goal: GOAL };
+    if (!task.kept && answer === 'incomplete') return { outcome, problem: 'A file is ignored.' };
+    if (!task.kept && answer === 'unpushed')
+      return { outcome, change: { head: 'd'.repeat(40), fate: 'kept', protectedPaths: [] } };
     if (!task.kept && answer === 'protected') {
       this.#approvedCommit = false;
       return { outcome, change: { head: 'c'.repeat(40), fate: 'kept', protectedPaths: ['.sluice.toml'] } };

@@ -8,6 +8,10 @@ import { linesOf } from '../../../runner/harness/lines.ts';
 import { resetTime } from '../../../runner/harness/provider-errors.ts';
 import { ANSWERS } from '../../../src/protocol/answers.ts';
 
+test('colour codes hide no JSON answer', () => {
+  expect(closingJson('Done.\n\u001B[32m{"verdict": \u001B[1m"approve"}\u001B[0m\n')).toEqual({ verdict: 'approve' });
+});
+
 test('a goal stays under 4,000 characters, whatever the issue', async () => {
   const huge = Number.MAX_SAFE_INTEGER;
   const limits = { timeoutMs: 2 ** 31, silenceMs: 1, turns: huge, tokens: huge, usd: 1 };
