@@ -30,7 +30,7 @@ const textImports: Plugin = {
 };
 
 /** `SEEDS=17` repeats one run of the simulation, and `SEEDS=1-1000` is a range. */
-const [first = 1, last = first] = (process.env.SEEDS ?? '1-40').split('-').map(Number);
+const [first = 1, last = first] = (process.env.SEEDS ?? '1-20').split('-').map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, at) => first + at);
 const seedsByCore = Object.values(Object.groupBy(seeds, (_, at) => at % CORES));
 

@@ -32,10 +32,14 @@ async function agentFor(repo: TestRepo, call: Call): Promise<string> {
   return gatedAgent(call);
 }
 
-describe.for([
-  ['Gitea', startGitea],
-  ['GitHub', startGitHub],
-] as const)('on %s', ([, startForge]) => {
+const [GITEA, GITHUB] = [
+  { name: 'Gitea', startForge: startGitea },
+  { name: 'GitHub', startForge: startGitHub },
+];
+/** Each test takes minutes, so CI runs it on one forge. `npm run test:long` runs it on the other. */
+const forges = (inCi: typeof GITEA, other: typeof GITEA) => [process.env.LONG ? other : inCi];
+
+describe.for(forges(GITHUB, GITEA))('on $name', ({ startForge }) => {
   test('twenty issues each end where they belong', async () => {
     const forge = await startForge();
     onTestFinished(() => forge.stop());
@@ -130,7 +134,9 @@ describe.for([
     expect(numbers((await drain([repo], ...AUTO)).json.done)).toEqual([11]);
     expect((await repo.issue(11)).labels).toEqual(['headless']);
   });
+});
 
+describe.for(forges(GITEA, GITHUB))('on $name', ({ startForge }) => {
   test('a kill during each stage resumes at that stage, and repeats no finished one', async () => {
     const forge = await startForge();
     onTestFinished(() => forge.stop());

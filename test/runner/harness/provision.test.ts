@@ -21,6 +21,7 @@ test("Claude Code gets the user's model and provider, and nothing that runs", as
   expect(await provision('claude', settings, folders)).toEqual({
     hosts: ['gateway.example:8443'],
     programs: ['claude'],
+    files: ['.claude/settings.json'],
   });
   const seeded = JSON.parse(readFileSync(join(folders.home, '.claude/settings.json'), 'utf8'));
   expect(seeded).toEqual({ model: 'opus', permissions: { deny: ['WebFetch'] } });
