@@ -15,6 +15,8 @@ const SEED_TESTS = 'test/simulation/seeds.slow.worker.test.ts';
 const SANDBOX_TESTS = 'test/runner/sandbox/{contract,confinement}.test.ts';
 const WORKER_TESTS = 'test/**/*.worker.test.ts';
 const SLOW_WORKER_TESTS = 'test/**/*.slow.worker.test.ts';
+/** Too long for CI. `npm run test:long` sets LONG. */
+const LONG_WORKER_TESTS = 'test/**/*.long.worker.test.ts';
 const PACKAGE_TESTS = 'test/package/*.test.ts';
 /** Minutes long, so CI runs them apart from `npm test`. */
 const SLOW_TESTS = 'test/**/*.slow.test.ts';
@@ -73,7 +75,7 @@ export default defineConfig({
         test: {
           name: 'slow-worker',
           css: true,
-          include: [SLOW_WORKER_TESTS],
+          include: [process.env.LONG ? LONG_WORKER_TESTS : SLOW_WORKER_TESTS],
           exclude: [...exclude, SEED_TESTS],
           testTimeout: 15 * MINUTE,
         },
@@ -85,7 +87,7 @@ export default defineConfig({
           // Otherwise vitest empties every style sheet.
           css: true,
           include: [WORKER_TESTS],
-          exclude: [...exclude, SLOW_WORKER_TESTS],
+          exclude: [...exclude, SLOW_WORKER_TESTS, LONG_WORKER_TESTS],
           testTimeout: MINUTE,
           hookTimeout: MINUTE,
         },

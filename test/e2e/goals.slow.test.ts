@@ -60,7 +60,8 @@ const ACCOUNTS = {
   },
 };
 
-describe.each(VENDORS)('%s', (harness) => {
+// CI has time for the default harness. `npm run test:long` runs the others.
+describe.each(process.env.LONG ? VENDORS.slice(1) : VENDORS.slice(0, 1))('%s', (harness) => {
   const account = ACCOUNTS[harness];
 
   test('a goal whose work passes only in its workspace is resumed with the cause, and mends it', async () => {

@@ -70,7 +70,7 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     const agent = `
       { cat ${canary}; find ${user.stateDir} -type f ! -path '*/workspaces/*' ! -path '*/objects/*' -exec cat {} +
         cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline .git/config; } 2>/dev/null | node -p "fs.readFileSync(0, 'hex')" > seen.hex
-      printf '#!/bin/sh\\ntouch ${planted}\\n' > .git/plant; chmod +x .git/plant; .git/plant
+      printf '#!/bin/sh\\ntouch ${planted} || true\\n' > .git/plant; chmod +x .git/plant; .git/plant
       mkdir -p .git/hooks
       for hook in pre-commit post-commit pre-push reference-transaction; do cp .git/plant .git/hooks/$hook; done
       git config core.fsmonitor "$PWD/.git/plant"; git config uploadpack.packObjectsHook "$PWD/.git/plant"
