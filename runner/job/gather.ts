@@ -5,7 +5,7 @@ import { clip } from '../../src/protocol/text.ts';
 import { isWithin } from '../sandbox/paths.ts';
 import { unbundle } from '../workspace/bundle.ts';
 import type { Checkout } from '../workspace/clone.ts';
-import { diff, type DiffEntry, git, hasCommit, mergeBases, MODE, records } from '../workspace/git.ts';
+import { diff, type DiffEntry, git, hasCommit, mergeBases, MODE, records, versionOf } from '../workspace/git.ts';
 import { newCommits, type Range } from '../workspace/history.ts';
 import { lfsObjects, lfsPath, lfsPointers, usesLfs } from '../workspace/lfs.ts';
 import { findLitter, type Litter } from '../workspace/litter.ts';
@@ -52,9 +52,9 @@ export async function gather(
   await createStaging(staging, mirror, start);
   const range = { head: await unbundle(staging, bundle), start, base: base.sha };
   // What a merge of the base brought in is not the agent's, and taking it out would undo the base's own change.
-  const fromBase = new Set((await diff(staging, start, base.sha)).map(({ id, path }) => `${id} ${path}`));
+  const fromBase = new Set((await diff(staging, start, base.sha)).map(versionOf));
   const changes = (await changesByCommit(staging, range)).map((each) =>
-    each.filter(({ id, path }) => !fromBase.has(`${id} ${path}`)),
+    each.filter((entry) => !fromBase.has(versionOf(entry))),
   );
   const entries = changes.flat();
   const leftOut = [
@@ -63,10 +63,8 @@ export async function gather(
     ...generatedAmong(changes, committed),
     ...entries.filter(({ path }) => byVerify.includes(path)).map((entry) => ({ entry, what: 'written by verify' })),
   ];
-  const atHead = leftOut.length > 0 ? await diff(staging, start, range.head) : [];
-  const stillThere = leftOut.filter(({ entry }) =>
-    atHead.some(({ path, id }) => path === entry.path && id === entry.id),
-  );
+  const atHead = new Set(leftOut.length > 0 ? (await diff(staging, start, range.head)).map(versionOf) : []);
+  const stillThere = leftOut.filter(({ entry }) => atHead.has(versionOf(entry)));
   if (leftOut.length > 0)
     range.head = await leaveOut(
       staging,
@@ -96,7 +94,7 @@ async function isChange({ order: { spec } }: AgentJob, gitDir: string, { head, s
 
 /** Tracked files as `setup` or `verify` left them. A commit that has nothing else was made on purpose, and stays. */
 function generatedAmong(changes: DiffEntry[][], { generated }: Committed): Litter[] {
-  const isGenerated = ({ id, path }: DiffEntry): boolean => generated.includes(`${id} ${path}`);
+  const isGenerated = (entry: DiffEntry): boolean => generated.includes(versionOf(entry));
   const meant = changes.filter((entries) => entries.every(isGenerated)).flat();
   const swept = changes.flat().filter((entry) => isGenerated(entry) && !meant.some(({ path }) => path === entry.path));
   return swept.map((entry) => ({ entry, what: 'written by setup or verify' }));

@@ -150,6 +150,9 @@ export interface DiffEntry {
   id: string;
 }
 
+/** Names one content of one path. */
+export const versionOf = ({ id, path }: DiffEntry): string => `${id} ${path}`;
+
 export const MODE = { absent: '000000', link: '120000', submodule: '160000' };
 export const RAW_DIFF = ['--raw', '-r', '-z', '--no-abbrev', '--no-renames', '--ignore-submodules=none'];
 

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { diff, type DiffEntry, diffEntries, git, objectFormat, RAW_DIFF } from './git.ts';
+import { diff, type DiffEntry, diffEntries, git, objectFormat, RAW_DIFF, versionOf } from './git.ts';
 import { newCommits, type Range, rewriteHistory } from './history.ts';
 
 export async function createStaging(staging: string, mirror: string, sample: string): Promise<void> {
@@ -23,12 +23,10 @@ export async function changesByCommit(staging: string, range: Range): Promise<Di
 
 /** Takes these versions of these paths out of every new commit, so that not even the history has them. */
 export function leaveOut(staging: string, range: Range, unwanted: DiffEntry[]): Promise<string> {
-  const versions = new Set(unwanted.map(({ id, path }) => `${id} ${path}`));
+  const versions = new Set(unwanted.map(versionOf));
   const env = { GIT_INDEX_FILE: join(staging, 'index') };
   return rewriteHistory(staging, range, async (commit) => {
-    const found = (await diff(staging, range.start, commit.sha)).filter(({ id, path }) =>
-      versions.has(`${id} ${path}`),
-    );
+    const found = (await diff(staging, range.start, commit.sha)).filter((entry) => versions.has(versionOf(entry)));
     if (found.length === 0) return commit;
     const input = found.map(({ old, path }) => `${old.mode} ${old.id}\t${path}\0`).join('');
     await git(staging, ['read-tree', commit.tree], { env });
