@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { Author, Commits, SLUICE_AUTHOR } from './commits.ts';
 import { SECOND } from './duration.ts';
+import { Prices } from './prices.ts';
 import { AgentStage, DirectorMode, ForgeKind, HarnessName, Sha } from './vocabulary.ts';
 
 /** A Worker refuses a caller with a newer version, or with one older than the last change that was not an addition. */
@@ -116,7 +117,12 @@ export const Lease = z.object({
 export type Lease = z.infer<typeof Lease>;
 
 /** `brief` is the prompt's context. Runners of protocol 1 read it by that name, and the permit as `grant`. */
-export const StartPermit = z.object({ brief: PromptContext, budgetUsd: z.number(), tokenBudget: z.int() });
+export const StartPermit = z.object({
+  brief: PromptContext,
+  budgetUsd: z.number(),
+  tokenBudget: z.int(),
+  prices: Prices.default({}),
+});
 export type StartPermit = z.infer<typeof StartPermit>;
 
 /** Why a leased job may not start yet. */

@@ -58,6 +58,9 @@ const BOUNDS: Record<Bound, string> = {
   tokens: 'It used all its tokens (token_budget)',
   money: 'It used all its money (max_budget_usd or issue_budget_usd)',
   progress: 'The agent stopped making progress',
+  memory: "It passed its runner's limit on memory (--memory)",
+  processes: "It passed its runner's limit on processes (--processes)",
+  disk: "It passed its runner's limit on disk space (--disk)",
 };
 
 const QUARANTINES = {

@@ -16,7 +16,7 @@ export const Usage = z.object({
 });
 export type Usage = z.infer<typeof Usage>;
 
-export const Bound = z.enum(['time', 'silence', 'turns', 'tokens', 'money', 'progress']);
+export const Bound = z.enum(['time', 'silence', 'turns', 'tokens', 'money', 'progress', 'memory', 'processes', 'disk']);
 export type Bound = z.infer<typeof Bound>;
 
 /** The one record that every harness leaves, whatever its mode. */

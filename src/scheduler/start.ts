@@ -27,7 +27,7 @@ export async function startJob(run: Invocation, lease: LeaseRef, behind: number)
   if (!brief) throw leaseVoid();
   const { job, settings, remaining } = found;
   const permit = (budgetUsd: number, tokenBudget: number): Output<'start'> => ({
-    grant: { brief, budgetUsd, tokenBudget },
+    grant: { brief, budgetUsd, tokenBudget, prices: {} },
     hold: null,
   });
   if (job.state !== 'leased') return job.cancelled ? waits('stopped') : permit(job.budgetUsd, job.tokenBudget);
