@@ -162,13 +162,17 @@ export const loadUntriaged = (ledger: Ledger, projectId: number, numbers: number
   );
 
 export function loadRepos({ db }: Ledger, ids: number[]): Promise<SyncContext[]> {
-  return db
-    .select({ repo: repos, project: projects, scope: scopes, host: hosts })
-    .from(repos)
-    .innerJoin(projects, eq(projects.id, repos.projectId))
-    .innerJoin(scopes, eq(scopes.name, repos.scope))
-    .innerJoin(hosts, eq(hosts.origin, repos.origin))
-    .where(sql`repos.id IN ${each(ids)}`);
+  return (
+    db
+      .select({ repo: repos, project: projects, scope: scopes, host: hosts })
+      // D1 bills rows read, of which a join has fewer than `IN`.
+      .from(sql`json_each(${JSON.stringify(ids)})`)
+      .crossJoin(repos)
+      .innerJoin(projects, eq(projects.id, repos.projectId))
+      .innerJoin(scopes, eq(scopes.name, repos.scope))
+      .innerJoin(hosts, eq(hosts.origin, repos.origin))
+      .where(sql`repos.id = json_each.value`)
+  );
 }
 
 export function snapshotOf(context: IssueContext): IssueSnapshot {

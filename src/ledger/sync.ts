@@ -25,6 +25,8 @@ export type SyncedIssue = Pick<IssueRow, (typeof INSERTED)[number]>;
 /** An issue or a pull request, by number, and the numbers of the issues that its text refers to. */
 export type References = [source: number, targets: number[]][];
 
+type LinkKind = 'blocked-by' | 'depends-on';
+
 const column = (field: string): string => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 const list = (fields: readonly string[], form: (field: string) => string): SQL => sql.raw(fields.map(form).join(', '));
 
@@ -32,7 +34,7 @@ const idOf = ({ project }: RepoContext, number: SQL | number): SQL =>
   sql`(SELECT id FROM issues WHERE project_id = ${project.id} AND number = ${number})`;
 
 /** A closed issue is stored only if the ledger already has it. */
-export function upsertIssues(context: RepoContext, rows: SyncedIssue[]): Statement {
+function upsertIssues(context: RepoContext, rows: SyncedIssue[]): Statement {
   return sql`
     INSERT INTO issues (project_id, repo_id, text_seen_at, ${list(INSERTED, column)})
     SELECT ${context.project.id}, ${context.repo.id}, value ->> 'updatedAt', ${list(INSERTED, (field) => `value ->> '${field}'`)}
@@ -59,17 +61,30 @@ function addTargets({ project, repo }: RepoContext, references: References): Sta
 const pairs = (references: References): SQL =>
   sql`json_each(${JSON.stringify(references.flatMap(([source, targets]) => targets.map((target) => [source, target])))}) pair`;
 
-/** `sources` selects ids, and `wanted` pairs of ids. */
-const replaceLinks = (kind: 'blocked-by' | 'depends-on', sources: SQL, wanted: SQL): Statement[] => [
-  sql`DELETE FROM links WHERE source IN (${sources}) AND kind = ${kind} AND (source, target) NOT IN (${wanted})`,
-  sql`INSERT OR IGNORE INTO links (kind, source, target) SELECT ${kind}, * FROM (${wanted})`,
-];
+/** `sources` ends in a table `issues`, and `wanted` selects pairs of ids. D1 bills rows read, of which a join has fewer than `IN`. */
+const dropLinks = (kind: LinkKind, sources: SQL, wanted: SQL): Statement => sql`
+  DELETE FROM links WHERE rowid IN (SELECT links.rowid FROM ${sources}
+    CROSS JOIN links ON source = issues.id AND kind = ${kind} WHERE (source, target) NOT IN (${wanted}))`;
 
-/** Replaces the links to the blockers that these issues' texts name. The issues must be in the ledger by then. */
-export function replaceBlockers(context: RepoContext, references: References): Statement[] {
-  const sources = sql`SELECT id FROM issues WHERE project_id = ${context.project.id} AND number IN ${each(references.map(([source]) => source))}`;
-  const wanted = sql`SELECT ${idOf(context, sql`pair.value ->> 0`)}, ${idOf(context, sql`pair.value ->> 1`)} FROM ${pairs(references)}`;
-  return [...addTargets(context, references), ...replaceLinks('blocked-by', sources, wanted)];
+const addLinks = (kind: LinkKind, wanted: SQL): Statement =>
+  sql`INSERT OR IGNORE INTO links (kind, source, target) SELECT ${kind}, * FROM (${wanted})`;
+
+/** Stores the issues, and replaces their links to the blockers that their texts name. */
+export function saveIssues(context: RepoContext, rows: SyncedIssue[], blockers: References): Statement[] {
+  const numbered = (alias: string, number: SQL): SQL => {
+    const table = sql.raw(alias);
+    return sql`CROSS JOIN issues ${table} ON ${table}.project_id = ${context.project.id} AND ${table}.number = ${number}`;
+  };
+  const sources = sql`json_each(${JSON.stringify(rows.map(({ number }) => number))}) ${numbered('issues', sql`value`)}`;
+  const wanted = sql`SELECT blocked.id, blocker.id FROM ${pairs(blockers)}
+    ${numbered('blocked', sql`pair.value ->> 0`)} ${numbered('blocker', sql`pair.value ->> 1`)}`;
+  return [
+    // Before the upsert, so that a new issue, which can have no links, is not read.
+    dropLinks('blocked-by', sources, wanted),
+    upsertIssues(context, rows),
+    ...addTargets(context, blockers),
+    addLinks('blocked-by', wanted),
+  ];
 }
 
 /**
@@ -82,7 +97,11 @@ export function replaceDependencies(context: IssueContext, numbers: number[], ke
     UNION SELECT ${issue.id}, issues.id FROM json_each(${JSON.stringify(keys)}) CROSS JOIN projects CROSS JOIN issues
     WHERE projects.origin = ${project.origin} AND key_prefix = rtrim(value, '0123456789') COLLATE NOCASE
       AND issues.project_id = projects.id AND issues.number = cast(substr(value, length(key_prefix) + 1) AS integer)`;
-  return [...addTargets(context, [[issue.number, numbers]]), ...replaceLinks('depends-on', sql`${issue.id}`, wanted)];
+  return [
+    ...addTargets(context, [[issue.number, numbers]]),
+    dropLinks('depends-on', sql`(SELECT ${issue.id} AS id) issues`, wanted),
+    addLinks('depends-on', wanted),
+  ];
 }
 
 /** Those of `numbers` that sync saw close. One that was deleted, or never seen, has no fingerprint. */

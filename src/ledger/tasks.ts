@@ -85,8 +85,8 @@ export async function takePolls(ledger: Ledger, scope: string, now: number): Pro
   const next = sql`SELECT repos.id FROM repos WHERE repos.scope = ${scope}
     AND repos.id > (SELECT polled_through FROM scopes WHERE name = ${scope}) ORDER BY repos.id`;
   const [rows = []] = await ledger.batch<{ id: number }>([
-    sql`SELECT repos.id FROM repos CROSS JOIN hosts ON hosts.origin = repos.origin
-      WHERE repos.id IN (${next} LIMIT ${BATCH}) AND repos.listed AND NOT ${unfinished} AND ${hostReachable(now)}`,
+    sql`SELECT repos.id FROM (${next} LIMIT ${BATCH}) polled CROSS JOIN repos ON repos.id = polled.id
+      CROSS JOIN hosts ON hosts.origin = repos.origin WHERE repos.listed AND NOT ${unfinished} AND ${hostReachable(now)}`,
     sql`UPDATE scopes SET polled_through = (${next} LIMIT 1 OFFSET ${BATCH}) - 1 WHERE name = ${scope}`,
   ]);
   return rows.map(({ id }) => id);

@@ -6,7 +6,7 @@ import { closedBy } from '../backlog/references.ts';
 import { place } from '../backlog/selection.ts';
 import { fullName, isNamed, keyOf, type RepoContext } from '../ledger/context.ts';
 import type { Statement } from '../ledger/ledger.ts';
-import { forgetIssue, replaceBlockers, replaceClosingPulls, type SyncedIssue, upsertIssues } from '../ledger/sync.ts';
+import { forgetIssue, replaceClosingPulls, saveIssues, type SyncedIssue } from '../ledger/sync.ts';
 import { wakePulls } from '../ledger/waking.ts';
 import { clip } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
@@ -58,13 +58,11 @@ async function rowOf({ scope, project }: RepoContext, issue: TrackerIssue, block
 export async function storeIssues(context: RepoContext, issues: TrackerIssue[]): Promise<Statement[]> {
   if (issues.length === 0) return [];
   const read = issues.map((issue) => ({ issue, blockers: ownBlockersOf(context, issue) }));
-  return [
-    upsertIssues(context, await Promise.all(read.map(({ issue, blockers }) => rowOf(context, issue, blockers)))),
-    ...replaceBlockers(
-      context,
-      read.map(({ issue, blockers }) => [issue.number, blockers]),
-    ),
-  ];
+  return saveIssues(
+    context,
+    await Promise.all(read.map(({ issue, blockers }) => rowOf(context, issue, blockers))),
+    read.map(({ issue, blockers }) => [issue.number, blockers]),
+  );
 }
 
 export function storePulls(context: RepoContext, pulls: Omit<PullSummary, 'updatedAt'>[]): Statement[] {
