@@ -3,7 +3,7 @@ import stripAnsi from 'strip-ansi';
 import * as z from 'zod';
 import { clip, oneLine } from '../../src/protocol/text.ts';
 import type { Ending } from './harness.ts';
-import { jsonOf } from './lines.ts';
+import { jsonOf } from '../system/json.ts';
 
 /** Strict providers refuse keywords beyond these. What the others said is still checked, by `judgeAnswer`. */
 const PORTABLE = new Set(['type', 'properties', 'items', 'enum', 'const', 'anyOf', 'description']);

@@ -1,8 +1,10 @@
 // What a job asks of a harness, and the one result that it gets back.
 import type * as z from 'zod';
 import type { Outcome } from '../../src/protocol/outcome.ts';
+import type { Prices } from '../../src/protocol/prices.ts';
 import type { Bound, HarnessRecord, Usage } from '../../src/protocol/result.ts';
 import type { DirectorMode, HarnessName } from '../../src/protocol/vocabulary.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import type { Folders, Sandbox } from '../sandbox/sandbox.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 
@@ -42,6 +44,7 @@ export interface Task {
   prompt: string;
   expects: TaskKind;
   limits: Limits;
+  prices: Prices;
   /** `SLUICE_REPO` and the like. */
   env: Record<string, string>;
   /** The session of a native goal that began in these folders. It is resumed, never replaced. */
@@ -50,6 +53,8 @@ export interface Task {
 
 export interface HarnessContext {
   sandbox: Sandbox;
+  /** Null for a harness that Sluice gives no key. A run closes it. */
+  gateway: Gateway | null;
   folders: Folders;
   settings: RunnerSettings;
   /** Cancels the agent. */

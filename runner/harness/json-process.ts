@@ -1,8 +1,8 @@
 // A harness's process that speaks one JSON message per line.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SandboxProcess } from '../sandbox/sandbox.ts';
-import { jsonOf, linesOf } from './lines.ts';
-import type { Login } from './login.ts';
+import { jsonOf } from '../system/json.ts';
+import { linesOf } from './lines.ts';
 import { exitText, stderrTail, NOT_FOUND } from './process.ts';
 import { paused } from './refusals.ts';
 import { Halt, type Run } from './limits.ts';
@@ -20,10 +20,9 @@ export class JsonProcess {
   readonly #lines: AsyncGenerator<string, void>;
   readonly #stderrTail: Promise<string>;
 
-  static async start(command: string[], login: Login, run: Run): Promise<JsonProcess> {
-    if (login.problem) throw new Halt(paused(login.problem));
-    run.enforcer.record.costIsEstimate = login.subscription;
-    return new JsonProcess(await run.sandbox.spawn(command, { env: { ...run.task.env, ...login.env } }), run);
+  static async start(command: string[], env: Record<string, string>, run: Run): Promise<JsonProcess> {
+    if (run.login.problem) throw new Halt(paused(run.login.problem));
+    return new JsonProcess(await run.sandbox.spawn(command, { env: { ...run.task.env, ...env } }), run);
   }
 
   private constructor(child: SandboxProcess, run: Run) {
@@ -34,7 +33,11 @@ export class JsonProcess {
   }
 
   send(message: unknown): void {
-    this.#child.stdin.write(`${JSON.stringify(message)}\n`);
+    this.sendLine(JSON.stringify(message));
+  }
+
+  sendLine(line: string): void {
+    this.#child.stdin.write(`${line}\n`);
   }
 
   /** The next message, which is logged unless it `isNoise`. Throws `Halt` once the process has ended. */

@@ -1,6 +1,7 @@
 // Holds a harness to the job's limits, and keeps its record.
 import type { Bound, HarnessRecord, Usage } from '../../src/protocol/result.ts';
 import type { Ending, HarnessContext, Task } from './harness.ts';
+import type { Login } from './login.ts';
 
 /** Thrown wherever the job's ending becomes known. */
 export class Halt extends Error {
@@ -15,11 +16,14 @@ export class Halt extends Error {
 /** One run of a harness: its task, its surroundings and its limits. */
 export interface Run extends HarnessContext {
   task: Task;
+  login: Login;
   enforcer: LimitEnforcer;
 }
 
 export class LimitEnforcer {
   readonly record: HarnessRecord;
+  /** The gateway counts this job's calls, so what the harness says of them is ignored. */
+  metered = false;
   readonly #task: Task;
   readonly #around: Pick<HarnessContext, 'signal' | 'onUsage'>;
   readonly #halted = new AbortController();
@@ -75,10 +79,16 @@ export class LimitEnforcer {
   }
 
   /** Takes the job's totals so far. */
-  spent(usage: Usage): void {
+  note(usage: Usage): void {
     if (usage.tokens === this.record.tokens && usage.costUsd === this.record.costUsd) return;
     Object.assign(this.record, usage);
     this.#around.onUsage(usage);
+  }
+
+  /** Takes the totals as the harness reports them. */
+  spent(usage: Usage): void {
+    if (this.metered) return;
+    this.note(usage);
     if (usage.tokens > this.#task.limits.tokens) this.reach('tokens');
     if ((usage.costUsd ?? 0) > this.#task.limits.usd) this.reach('money');
   }

@@ -32,12 +32,3 @@ export async function* blocksOf(stream: Readable): AsyncGenerator<string, void> 
 export async function* linesOf(stream: Readable): AsyncGenerator<string, void> {
   for await (const block of blocksOf(stream)) yield* block.split('\n');
 }
-
-/** Undefined for text that is not JSON. */
-export function jsonOf(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

@@ -6,12 +6,13 @@ import { programOf } from './command/program.ts';
 import { openAgent } from './director.ts';
 import type { HarnessContext, Task } from './harness.ts';
 import { Halt, LimitEnforcer } from './limits.ts';
+import { loginOf } from './logins.ts';
 import { nativeRefused, needsCommand, noGoals } from './refusals.ts';
 
 export type Readiness =
   { ready: true; version: string; native: boolean; note: string } | { ready: false; problem: string };
 
-type Place = Pick<HarnessContext, 'sandbox' | 'folders' | 'settings'>;
+type Place = Pick<HarnessContext, 'sandbox' | 'gateway' | 'folders' | 'settings'>;
 
 interface Found {
   version: string;
@@ -54,6 +55,7 @@ async function handshake(harness: Exclude<HarnessName, 'command'>, place: Place)
     prompt: '',
     expects: { kind: 'change', issue: { key: '', title: '' }, verify: null, check: async () => ({ ok: true }) },
     limits: { timeoutMs: MINUTE, silenceMs: MINUTE, turns: 1, tokens: 1, usd: 1 },
+    prices: {},
     env: {},
     resume: null,
   };
@@ -61,7 +63,12 @@ async function handshake(harness: Exclude<HarnessName, 'command'>, place: Place)
   const around = { ...place, signal: new AbortController().signal, onUsage: ignore, onGoal: ignore };
   const enforcer = new LimitEnforcer(task, around);
   try {
-    const agent = await openAgent(harness, { ...around, log: { say: ignore, raw: ignore }, task, enforcer }, true);
+    const login = loginOf(harness, place.gateway);
+    const agent = await openAgent(
+      harness,
+      { ...around, log: { say: ignore, raw: ignore }, task, login, enforcer },
+      true,
+    );
     await agent.close();
     return agent;
   } finally {

@@ -1,4 +1,4 @@
-// Tells a usage limit or a lapsed login from other failures, by the words that providers use.
+// Tells a usage limit, a lapsed login and an outage from a failure that will not pass, by what providers say.
 import { DAY, millis, MINUTE } from '../../src/protocol/duration.ts';
 import { clip, oneLine } from '../../src/protocol/text.ts';
 import type { Ending } from './harness.ts';
@@ -8,17 +8,31 @@ const USAGE_LIMIT =
 const LAPSED_LOGIN =
   /\bnot logged in\b|please run \/login|invalid (?:x-)?api[ -]key|authentication[ _](?:error|failed|required)|token (?:has )?expired/i;
 
+const STATUS = /\b(?:status|API Error):? (\d{3})\b/i;
+
 export const isUsageLimit = (message: string): boolean => USAGE_LIMIT.test(message);
 
 export function usageLimit(message: string, until = resetTime(message, new Date())): Ending {
   return { kind: 'paused', reason: `usage limit: ${shortened(message)}`, until };
 }
 
+/** A refusal of the request itself, which would be repeated at the same price. The others are about the account or the moment. */
+export const isLasting = (status: number | null | undefined): boolean =>
+  !!status && status >= 400 && status < 499 && ![401, 402, 408, 409, 424, 425, 429].includes(status);
+
+/** Unlike an outage, it costs the issue an attempt. */
+export const lastingFailure = (message: string): Ending => ({
+  kind: 'crashed',
+  reason: `the model's provider refused the request: ${shortened(message)}`,
+});
+
 /** What a provider's error means for the job. `remedy` says how to log in again. */
-export function providerFailure(message: string, status: number | null | undefined, remedy: string): Ending {
-  if (isUsageLimit(message)) return usageLimit(message);
-  if (status !== 401 && !LAPSED_LOGIN.test(message)) return { kind: 'outage', reason: shortened(message) };
-  return { kind: 'paused', reason: `the login was refused (${shortened(message)}). ${remedy}`, until: null };
+export function providerFailure(message: string, given: number | null | undefined, remedy: string): Ending {
+  const status = given ?? Number(STATUS.exec(message)?.[1]);
+  if (status === 402 || isUsageLimit(message)) return usageLimit(message);
+  if (status === 401 || LAPSED_LOGIN.test(message))
+    return { kind: 'paused', reason: `the login was refused (${shortened(message)}). ${remedy}`, until: null };
+  return isLasting(status) ? lastingFailure(message) : { kind: 'outage', reason: shortened(message) };
 }
 
 const shortened = (message: string): string => clip(oneLine(message), 500);

@@ -3,10 +3,12 @@ import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { HarnessName } from '../../src/protocol/vocabulary.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import { findProgram } from '../sandbox/paths.ts';
 import type { Folders, Needs } from '../sandbox/sandbox.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 import { programOf } from './command/program.ts';
+import { hostsOf } from './login.ts';
 import { loginOf, secretsSeen } from './logins.ts';
 
 /** Local providers take placeholders such as `none` or `ollama`. As secrets they would match ordinary text. */
@@ -20,9 +22,20 @@ export interface Provided extends Needs {
   files: string[];
 }
 
+/** Its price table takes a while to load, which a harness that gets no key is spared. */
+export async function gatewayFor(harness: HarnessName): Promise<Gateway | null> {
+  return isCustom(harness) ? null : (await import('../gateway/gateway.ts')).Gateway.open();
+}
+
 /** Call it before the sandbox opens. */
-export async function provision(harness: HarnessName, settings: RunnerSettings, folders: Folders): Promise<Provided> {
-  const { files, hosts } = loginOf(harness);
+export async function provision(
+  harness: HarnessName,
+  settings: RunnerSettings,
+  folders: Folders,
+  gateway: Gateway | null,
+): Promise<Provided> {
+  const { files, hosts: direct } = loginOf(harness, gateway);
+  const hosts = [...direct, ...hostsOf([gateway?.url])];
   for (const [path, content] of Object.entries(files)) await seed(folders.home, path, content);
   const own = isCustom(harness) ? programOf(settings.agent_command) : harness;
   const programs = [own, programOf(settings.triage_command)].filter((program) => program !== null);

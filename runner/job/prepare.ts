@@ -1,5 +1,6 @@
 // Everything that can be done before a job has a slot.
 import { writesCode } from '../../src/protocol/vocabulary.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import { type Provided, provision } from '../harness/provision.ts';
 import { Failure } from '../system/failure.ts';
 import { borrowedFolders, type Checkout } from '../workspace/clone.ts';
@@ -31,10 +32,10 @@ export interface Prepared extends CloneState {
 
 const UNTOUCHED: CloneState = { conflicts: [], brokenSetup: null, hasKeptWork: false, replacedInstructions: [] };
 
-export async function prepare(job: AgentJob): Promise<Prepared> {
+export async function prepare(job: AgentJob, gateway: Gateway | null): Promise<Prepared> {
   const { spec, source, settings, workspace, folder } = job.order;
   const { cleanupRecords } = filesOf(folder);
-  const provide = (): Promise<Provided> => provision(spec.harness, settings, foldersIn(workspace));
+  const provide = (): Promise<Provided> => provision(spec.harness, settings, foldersIn(workspace), gateway);
   const checkout = source && checkoutOf(job.order, source);
   for (const line of source?.missing ?? []) job.log.line(`[sluice] ${line}`);
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { messageOf } from '../../src/protocol/text.ts';
 import { Failure } from '../system/failure.ts';
 import { probeHarness } from '../harness/probe.ts';
-import { provision } from '../harness/provision.ts';
+import { gatewayFor, provision } from '../harness/provision.ts';
 import { checkSandbox, openSandbox } from '../sandbox/open.ts';
 import { removeFolder } from '../workspace/remove.ts';
 import { foldersIn } from '../workspace/folders.ts';
@@ -16,7 +16,8 @@ export async function probe({ harness, mode, settings, stateDir }: ProbeOrder): 
   try {
     if (!harness) return await checkSandbox(settings).then(() => ({ ready: true, note: settings.sandbox }));
     const folders = foldersIn(scratch);
-    const needs = await provision(harness, settings, folders);
+    const gateway = await gatewayFor(harness);
+    const needs = await provision(harness, settings, folders, gateway);
     const cleanupRecords = join(scratch, 'cleanup');
     const sandbox = await openSandbox({
       settings,
@@ -27,7 +28,9 @@ export async function probe({ harness, mode, settings, stateDir }: ProbeOrder): 
       name: `sluice-probe-${harness}`,
       cleanupRecords,
     });
-    const found = await probeHarness(harness, mode, { sandbox, folders, settings }).finally(() => sandbox.close());
+    const found = await probeHarness(harness, mode, { sandbox, gateway, folders, settings }).finally(() =>
+      sandbox.close(),
+    );
     return found.ready ? { ready: true, note: [found.version, found.note].filter(Boolean).join(', ') } : found;
   } catch (error) {
     return { ready: false, problem: messageOf(error), exitCode: error instanceof Failure ? error.exitCode : undefined };

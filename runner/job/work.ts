@@ -6,6 +6,7 @@ import { messageOf } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
 import { Failure } from '../system/failure.ts';
 import type { TaskKind, HarnessResult, HarnessContext } from '../harness/harness.ts';
+import { gatewayFor } from '../harness/provision.ts';
 import { runHarness } from '../harness/run.ts';
 import { identify } from '../system/processes.ts';
 import { preloadSandbox } from '../sandbox/open.ts';
@@ -33,10 +34,11 @@ export async function work(
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
 
   preloadSandbox(settings);
+  const gateway = await gatewayFor(spec.harness);
   let job: AgentJob, prepared: Prepared;
   try {
     job = { order, log, signal, files: source && (await readRepoFiles(source.mirror, source.base, spec.stage)) };
-    prepared = await prepare(job);
+    prepared = await prepare(job, gateway);
   } catch (error) {
     const cause = signal.aborted ? 'interrupted' : error instanceof Failure ? 'setup' : 'runner';
     return journal.end(JobOutput.parse({ result: { ...unavailable(cause, messageOf(error)), goal: spec.resume } }));
@@ -56,6 +58,7 @@ export async function work(
     const stage = (writesCode(spec.stage) ? changeStage : answerStage)(job, prepared, permit.brief);
     let goal = spec.resume;
     const ran = await runAgent(job, prepared, permit, stage.expects, {
+      gateway,
       raw: new LogFile(filesOf(folder).events, secrets).line,
       onUsage: (usage) => journal.note({ usage }),
       onGoal: (session) => {
@@ -81,7 +84,7 @@ function workspaceToMend({ spec, workspace }: WorkOrder, result: JobResult): Goa
   return mayMend ? { harness: spec.harness, session: '', workspace: basename(workspace) } : null;
 }
 
-type Hooks = Pick<HarnessContext, 'onUsage' | 'onGoal'> & { raw: (line: string) => void };
+type Hooks = Pick<HarnessContext, 'gateway' | 'onUsage' | 'onGoal'> & { raw: (line: string) => void };
 
 function runAgent(
   job: AgentJob,
@@ -111,6 +114,7 @@ function runAgent(
       tokens: permit.tokenBudget,
       usd: permit.budgetUsd,
     },
+    prices: permit.prices,
     env: {
       SLUICE_REPO: spec.repo.name,
       SLUICE_ISSUE: String(spec.issue ?? ''),

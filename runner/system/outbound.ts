@@ -11,7 +11,7 @@ import { SECOND } from '../../src/protocol/duration.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import { proxySettings } from './proxy-variables.ts';
 
-const POOL = { keepAlive: true, timeout: 5 * SECOND };
+const IDLE_MS = 5 * SECOND;
 const agents = new Map<string, http.Agent>();
 
 // A proxy that inspects TLS has its certificate in the system's store, which git, Go and workerd trust and Node does not.
@@ -19,9 +19,11 @@ tls.setDefaultCACertificates([...tls.getCACertificates('default'), ...tls.getCAC
 
 export interface Outgoing extends Pick<http.RequestOptions, 'method' | 'lookup' | 'signal'> {
   headers?: http.OutgoingHttpHeaders;
-  body?: string | Readable;
+  body?: string | Buffer | Readable;
   /** How long the server may stay silent. */
   timeout: number;
+  /** How long the connection is then kept for another request. */
+  idleMs?: number;
 }
 
 const isSecure = (url: URL): boolean => url.protocol === 'https:';
@@ -36,11 +38,11 @@ function proxyFor(target: URL): URL | undefined {
 const proxyFailure = (proxy: URL, why: string): Error => new Error(`the proxy at ${proxy.host} failed: ${why}`);
 
 /** Never Node's global agent, which under NODE_USE_ENV_PROXY has rules of its own. */
-function pooled(target: URL, tunnel?: URL): http.Agent {
-  const key = `${target.protocol} ${tunnel?.href ?? ''}`;
+function pooled(target: URL, tunnel?: URL, idleMs = IDLE_MS): http.Agent {
+  const key = `${target.protocol} ${tunnel?.href ?? ''} ${idleMs}`;
   const known = agents.get(key);
   if (known) return known;
-  const agent = new (isSecure(target) ? https : http).Agent(POOL);
+  const agent = new (isSecure(target) ? https : http).Agent({ keepAlive: true, timeout: idleMs });
   agents.set(key, agent);
   if (!tunnel) return agent;
   agent.createConnection = (options, done): undefined => {
@@ -54,7 +56,7 @@ function pooled(target: URL, tunnel?: URL): http.Agent {
 }
 
 /** For a WebSocket, which needs a tunnel with or without TLS. */
-export const agentFor = (target: URL): http.Agent => pooled(target, proxyFor(target));
+export const agentFor = (target: URL, idleMs?: number): http.Agent => pooled(target, proxyFor(target), idleMs);
 
 /** Resolves once the reply's headers have come. Follows no redirect. */
 export async function send(target: URL, { body, ...options }: Outgoing): Promise<http.IncomingMessage> {
@@ -72,7 +74,7 @@ export async function send(target: URL, { body, ...options }: Outgoing): Promise
 }
 
 function open(target: URL, options: Outgoing): http.ClientRequest {
-  return (isSecure(target) ? https : http).request(target, { ...options, agent: agentFor(target) });
+  return (isSecure(target) ? https : http).request(target, { ...options, agent: agentFor(target, options.idleMs) });
 }
 
 /** `lookup` is for the target's name, which here the proxy resolves. */

@@ -1,8 +1,9 @@
-// One model reply on the wire, for OpenAI's Responses API and Anthropic's Messages API.
+// One model reply on the wire, for OpenAI's Responses API and for Anthropic's Messages API, also as Bedrock frames it.
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { EventStreamCodec } from '@smithy/core/event-streams';
 
-export type Content = { text: string } | { tool: string; namespace?: string; input: unknown };
+export type Content = { text: string } | { code: string } | { tool: string; namespace?: string; input: unknown };
 
 export interface Tokens {
   /** Not counting `cached`. */
@@ -15,10 +16,26 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
-function sendEvents(response: ServerResponse, events: Record<string, Record<string, unknown>>) {
+type Events = Record<string, Record<string, unknown>>;
+
+function sendEvents(response: ServerResponse, events: Events) {
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   for (const [type, event] of Object.entries(events)) {
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...event })}\n\n`);
+  }
+  response.end();
+}
+
+function sendBedrockEvents(response: ServerResponse, events: Events) {
+  const codec = new EventStreamCodec(String, (text) => Buffer.from(text));
+  const headers = {
+    ':message-type': { type: 'string', value: 'event' },
+    ':event-type': { type: 'string', value: 'chunk' },
+  } as const;
+  response.writeHead(200, { 'content-type': 'application/vnd.amazon.eventstream' });
+  for (const [type, event] of Object.entries(events)) {
+    const bytes = Buffer.from(JSON.stringify({ type, ...event })).toString('base64');
+    response.write(codec.encode({ headers, body: Buffer.from(JSON.stringify({ bytes })) }));
   }
   response.end();
 }
@@ -30,14 +47,16 @@ export function sendOpenAi(response: ServerResponse, content: Content, { input, 
   const item =
     'text' in content
       ? { type: 'message', id: freshId('msg'), role: 'assistant', content: [{ type: 'output_text', ...content }] }
-      : {
-          type: 'function_call',
-          id: freshId('fc'),
-          call_id: freshId('call'),
-          name: content.tool,
-          namespace: content.namespace,
-          arguments: JSON.stringify(content.input),
-        };
+      : 'code' in content
+        ? { type: 'custom_tool_call', id: freshId('ct'), call_id: freshId('call'), name: 'exec', input: content.code }
+        : {
+            type: 'function_call',
+            id: freshId('fc'),
+            call_id: freshId('call'),
+            name: content.tool,
+            namespace: content.namespace,
+            arguments: JSON.stringify(content.input),
+          };
   const usage = {
     input_tokens: input + cached,
     input_tokens_details: { cached_tokens: cached },
@@ -53,9 +72,9 @@ export function sendOpenAi(response: ServerResponse, content: Content, { input, 
 
 export function sendAnthropic(
   response: ServerResponse,
-  content: Content,
+  content: Exclude<Content, { code: string }>,
   { input, output, cached }: Tokens,
-  { model, stream }: { model: string; stream?: boolean },
+  { model, stream }: { model: string; stream?: boolean | 'bedrock' },
 ) {
   const usage = { input_tokens: input, cache_read_input_tokens: cached, output_tokens: output };
   const message = { id: freshId('msg'), type: 'message', role: 'assistant', model, usage };
@@ -74,7 +93,7 @@ export function sendAnthropic(
           stop_reason: 'tool_use',
         };
   if (!stream) return sendJson(response, 200, { ...message, content: [{ ...empty, ...whole }], stop_reason });
-  sendEvents(response, {
+  (stream === 'bedrock' ? sendBedrockEvents : sendEvents)(response, {
     message_start: { message: { ...message, usage: { ...usage, output_tokens: 1 }, content: [], stop_reason: null } },
     content_block_start: { index: 0, content_block: empty },
     content_block_delta: { index: 0, delta },

@@ -9,6 +9,8 @@ import { type Content, sendAnthropic, sendJson, sendOpenAi, type Tokens } from '
 
 export const DONE = 'WARD-OUTCOME: done - Fixed it.\n\nIt went as planned.';
 
+const CALLS = /\/(responses|messages|alpha\/search|invoke-with-response-stream)$|:streamRawPredict$/;
+
 /** What each reply costs, unless its step says otherwise. */
 const TOKENS: Tokens = { input: 100, output: 20, cached: 0 };
 
@@ -17,6 +19,7 @@ export type Step = { tokens?: Partial<Tokens>; after?: () => Promise<unknown> } 
   | /** Ends the turn. A native goal stays open. */ { say: string }
   | /** Ends the turn and any native goal. */ { finish: string }
   | /** Gives a JSON answer, the way that the harness takes one. */ { answer: unknown }
+  | /** Runs JavaScript, which is how Codex's default model uses its tools. */ { code: string }
   | /** Calls one of the harness's own tools. */ { tool: string; input: unknown }
   | { status: number; error: Record<string, unknown>; headers?: Record<string, string> }
   | { hang: true }
@@ -26,8 +29,9 @@ export type Step = { tokens?: Partial<Tokens>; after?: () => Promise<unknown> } 
 export type Script = Step[] | ((first: ModelRequest) => Step[]);
 
 export interface ModelRequest {
-  /** `evaluator` is Claude Code judging its goal; `side` is a title or the like. Neither uses up a step. */
-  kind: 'agent' | 'evaluator' | 'side';
+  /** `evaluator` is Claude Code judging its goal, `side` a title or the like, `search` Codex's. None uses up a step. */
+  kind: 'agent' | 'evaluator' | 'side' | 'search';
+  path: string;
   conversation: string;
   headers: IncomingHttpHeaders;
   body: { model: string; stream?: boolean } & Record<string, unknown>;
@@ -69,22 +73,24 @@ export async function startModel(script: Script = [{ finish: DONE }]): Promise<M
     return step;
   }
 
-  async function reply(path: string, request: ModelRequest, response: ServerResponse) {
+  async function reply(request: ModelRequest, response: ServerResponse) {
+    const { path } = request;
     model.requests.push(request);
+    if (request.kind === 'search') return sendJson(response, 200, { output: 'Nothing was found.' });
     const step = stepFor(request);
     await step.after?.();
     if ('hang' in step) return;
     if ('status' in step) return sendJson(response, step.status, { type: 'error', error: step.error }, step.headers);
     const [content, tokens] = [contentOf(step, request), { ...TOKENS, ...step.tokens }];
     if (path.endsWith('/responses')) sendOpenAi(response, content, tokens);
-    else sendAnthropic(response, content, tokens, request.body);
+    else sendAnthropic(response, content as never, tokens, { ...request.body, ...namedIn(path) });
   }
 
   const server = createServer((incoming, response) => {
     const path = new URL(incoming.url!, 'http://model').pathname;
-    if (incoming.method !== 'POST' || !/\/(responses|messages)$/.test(path)) return sendJson(response, 404, {});
+    if (incoming.method !== 'POST' || !CALLS.test(path)) return sendJson(response, 404, {});
     readText(incoming)
-      .then((text) => reply(path, requestOf(incoming.headers, text), response))
+      .then((text) => reply(requestOf(path, incoming.headers, text), response))
       .catch((error) => sendJson(response, 400, { error: { message: String(error) } }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -106,7 +112,13 @@ export async function startModel(script: Script = [{ finish: DONE }]): Promise<M
   return model;
 }
 
-function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
+/** Bedrock and Vertex take the model from the path. */
+function namedIn(path: string) {
+  const [, bedrock, vertex] = /\/model\/([^/]+)\/|\/models\/([^:]+):/.exec(path) ?? [];
+  return bedrock ? ({ model: bedrock, stream: 'bedrock' } as const) : vertex ? { model: vertex } : {};
+}
+
+function requestOf(path: string, headers: IncomingHttpHeaders, text: string): ModelRequest {
   const body = JSON.parse(text);
   const tools = (body.tools ?? []).flatMap(
     (tool) => tool.tools?.map(({ name }) => ({ name, namespace: tool.name })) ?? { name: tool.name ?? tool.type },
@@ -118,8 +130,10 @@ function requestOf(headers: IncomingHttpHeaders, text: string): ModelRequest {
     headers['thread-id'] ??
     /working directory: [^\\]+/i.exec(text)?.[0];
   const isSide = body.messages && tools.length === 0;
+  const kind = !isSide ? 'agent' : body.output_config?.format?.schema?.properties?.ok ? 'evaluator' : 'side';
   return {
-    kind: !isSide ? 'agent' : body.output_config?.format?.schema?.properties?.ok ? 'evaluator' : 'side',
+    kind: path.endsWith('/search') ? 'search' : kind,
+    path,
     conversation: String(conversation),
     headers,
     body,
@@ -138,6 +152,7 @@ function contentOf(step: Exclude<Step, { hang: true } | { status: number }>, { t
     input,
     namespace: tools.find(({ name }) => name === tool)?.namespace,
   });
+  if ('code' in step) return { code: step.code };
   if ('tool' in step) return call(step.tool, step.input);
   if ('run' in step) {
     const shell = offered(/^(bash|exec_command|(developer__)?shell)$/i)?.name ?? 'Bash';

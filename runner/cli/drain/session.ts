@@ -5,6 +5,7 @@ import { harnessesOf, maxParallel } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
 import type { Runner } from '../../daemon/runner.ts';
+import { loginOf } from '../../harness/logins.ts';
 import { unenforcedLimits } from '../../harness/unenforced.ts';
 import type { Client } from '../../system/client.ts';
 import { EXIT, Failure } from '../../system/failure.ts';
@@ -121,6 +122,6 @@ function opening({ name, scope, run }: Plan): string {
   return [
     `${what} with ${scope.harness}, ${maxParallel(scope)} at a time.`,
     `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(scope.max_budget_usd)} a job.`,
-    ...harnessesOf(scope).flatMap((harness) => unenforcedLimits(harness) ?? []),
+    ...harnessesOf(scope).flatMap((harness) => unenforcedLimits(harness, loginOf(harness)) ?? []),
   ].join('\n');
 }

@@ -16,22 +16,14 @@ const NO_FOLDERS = { repo: '/', home: '/', tmp: '/' };
 
 /** Logins that are kept in files stay there: the runner reads them afresh for each job. */
 export function serviceEnvironment(settings: RunnerSettings): Record<string, string> {
-  const logins = HarnessName.options.map(loginOf);
-  const secrets = logins.flatMap((login) => login.secrets);
   // A job with no sandbox inherits the most: PATH, locale, certificates, proxies and `pass_env`.
   const { TMPDIR: _own, ...inherited } = environment({ ...settings, sandbox: 'none' }, NO_FOLDERS, process.env);
-  const others = Object.entries(process.env)
-    .filter(([name, value = '']) => PLACES.some((place) => place.test(name)) || isKey(name, value, secrets))
-    .map(([name]) => name);
+  const others = Object.keys(process.env).filter((name) => PLACES.some((place) => place.test(name)));
   return valuesOf([
     ...Object.keys({ ...inherited, ...managerVariables() }),
-    ...logins.flatMap(({ env }) => Object.keys(env)),
+    ...HarnessName.options.flatMap((harness) => loginOf(harness).variables),
     ...settings.setup_env,
     ...others,
     ...(settings.sign === 'ssh' ? ['SSH_AUTH_SOCK'] : []),
   ]);
 }
-
-/** A harness may be handed its key under another name than the one that the user set. */
-const isKey = (name: string, value: string, secrets: string[]): boolean =>
-  name.endsWith('_API_KEY') && secrets.includes(value);

@@ -7,7 +7,6 @@ import * as z from 'zod';
 import type { Agent, Reply } from '../agent.ts';
 import { strictSchema } from '../answer.ts';
 import type { Ending } from '../harness.ts';
-import { loginOf } from '../logins.ts';
 import { orClose, JsonProcess } from '../json-process.ts';
 import { blocked, needsCommand, noGoals, paused } from '../refusals.ts';
 import { providerFailure } from '../provider-errors.ts';
@@ -36,8 +35,7 @@ export async function openAcp(name: AcpName, run: Run): Promise<Agent> {
   const found = sandbox.confines ? undefined : branchConfig.find((path) => existsSync(join(folders.repo, path)));
   if (found) throw new Halt(blocked(`${name} could run the branch's ${found} with no sandbox. Use --sandbox host.`));
 
-  const login = loginOf(name);
-  const child = await JsonProcess.start(command, { ...login, env: { ...login.env, ...modelEnv(name, task) } }, run);
+  const child = await JsonProcess.start(command, { ...run.login.env, ...modelEnv(name, task) }, run);
   const acp = { ...run, name, session: new Session(child, run) };
   const close = (): Promise<void> => child.stop();
   const { version, sessionId } = await orClose({ close }, handshake(acp));

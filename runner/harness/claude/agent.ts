@@ -2,12 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Agent } from '../agent.ts';
 import type { Ending } from '../harness.ts';
-import { loginOf } from '../logins.ts';
-import { orClose, JsonProcess } from '../json-process.ts';
+import { orClose } from '../json-process.ts';
 import { interrupted, paused } from '../refusals.ts';
 import { providerFailure } from '../provider-errors.ts';
 import { Halt, type Run } from '../limits.ts';
-import { claudeCommand } from './command.ts';
+import { startClaude } from './command.ts';
 import { failureOf, goalEnding, statusOf } from './endings.ts';
 import { HooksListing, Initialized } from './events.ts';
 import { LOG_IN } from './login.ts';
@@ -17,11 +16,7 @@ import { lastJudgement } from './transcript.ts';
 export async function openClaude(run: Run, forGoal: boolean): Promise<Agent> {
   const { task, enforcer } = run;
   const id = task.resume ?? randomUUID();
-  const login = loginOf('claude');
-  // Even with no tools, `@path` in a message would attach that file.
-  if (task.expects.kind === 'answer' && !task.expects.tools)
-    login.env = { ...login.env, CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' };
-  const session = new Session(await JsonProcess.start(claudeCommand(run, id), login, run), run);
+  const session = new Session(await startClaude(run, id), run);
   const handshakeResult = await orClose(session, handshake(session, run, forGoal));
   enforcer.record.session = id;
   return {
@@ -57,7 +52,7 @@ async function handshake(
     !account.apiKeySource &&
     (account.apiProvider ?? 'firstParty') === 'firstParty'
   ) {
-    throw new Halt(paused(`Claude Code is not logged in. ${LOG_IN}`));
+    throw new Halt(paused(`Claude Code has no key, and Sluice does not read its stored login. ${LOG_IN}`));
   }
   if (!commands.some(({ name }) => name === 'goal')) {
     return { version, goalRefusal: 'this Claude Code has no /goal; upgrade it to 2.1.139 or later' };

@@ -1,5 +1,6 @@
 // How Claude Code is started.
 import * as z from 'zod';
+import { JsonProcess } from '../json-process.ts';
 import type { Run } from '../limits.ts';
 
 const START = ['claude', '--print', '--verbose', '--include-partial-messages', '--strict-mcp-config'];
@@ -9,9 +10,30 @@ const TOOLS = 'Bash,Read,Edit,Write,Glob,Grep,NotebookEdit,Agent,Skill,WebFetch,
 /** These end a turn with work still to come, or move the work out of the workspace. */
 const UNWANTED = 'Monitor,ScheduleWakeup,CronCreate,Workflow,RemoteTrigger,EnterWorktree';
 
-export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, session: string): string[] {
-  const { expects, limits } = task;
+/**
+ * Takes a subscription's token from the first line of stdin, and gives it to Claude Code on a descriptor that it reads
+ * and closes. In a variable, the agent's shell would find it under /proc.
+ */
+const WITH_TOKEN = [
+  'sh',
+  '-c',
+  'IFS= read -r token; CLAUDE_CODE_OAUTH_TOKEN_FILE_DESCRIPTOR=3 exec "$@" 3<<END\n$token\nEND',
+  'sh',
+];
+
+export async function startClaude(run: Run, session: string): Promise<JsonProcess> {
+  const { expects } = run.task;
   const toolless = expects.kind === 'answer' && !expects.tools;
+  const { CLAUDE_CODE_OAUTH_TOKEN: token, ...env } = run.login.env;
+  // Even with no tools, `@path` in a message would attach that file.
+  if (toolless) env.CLAUDE_CODE_DISABLE_ATTACHMENTS = '1';
+  const child = await JsonProcess.start([...(token ? WITH_TOKEN : []), ...commandOf(run, session, toolless)], env, run);
+  if (token) child.sendLine(token);
+  return child;
+}
+
+function commandOf({ task, sandbox, enforcer }: Run, session: string, toolless: boolean): string[] {
+  const { expects, limits } = task;
   const permissions = toolless
     ? { 'permission-mode': 'dontAsk', tools: '' }
     : sandbox.confines
@@ -24,7 +46,8 @@ export function claudeCommand({ task, sandbox }: Pick<Run, 'task' | 'sandbox'>, 
     'setting-sources': 'user',
     [task.resume ? 'resume' : 'session-id']: session,
     'max-turns': limits.turns,
-    'max-budget-usd': limits.usd,
+    // Its own prices may not be the user's.
+    'max-budget-usd': enforcer.metered ? null : limits.usd,
     model: task.model,
     effort: task.effort,
     'json-schema':

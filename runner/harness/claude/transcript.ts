@@ -1,6 +1,7 @@
 // A goal's last verdict is only in the session's transcript.
 import * as z from 'zod';
-import { jsonOf, linesOf } from '../lines.ts';
+import { jsonOf } from '../../system/json.ts';
+import { linesOf } from '../lines.ts';
 import type { Run } from '../limits.ts';
 import { Verdict } from './endings.ts';
 

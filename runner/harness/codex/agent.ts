@@ -2,7 +2,6 @@
 import type { Agent, Reply } from '../agent.ts';
 import { strictSchema } from '../answer.ts';
 import type { Ending } from '../harness.ts';
-import { loginOf } from '../logins.ts';
 import { orClose, JsonProcess } from '../json-process.ts';
 import { interrupted, paused } from '../refusals.ts';
 import { Halt, type Run } from '../limits.ts';
@@ -20,7 +19,7 @@ interface Codex extends Run {
 }
 
 export async function openCodex(run: Run): Promise<Agent> {
-  const child = await JsonProcess.start(['codex', 'app-server'], loginOf('codex'), run);
+  const child = await JsonProcess.start(['codex', 'app-server'], run.login.env, run);
   const thread = new Thread(run);
   const codex = { ...run, thread, server: new AppServer(child, run.enforcer, thread.follow) };
   return {
@@ -38,7 +37,7 @@ async function handshake(codex: Codex, child: JsonProcess): Promise<Pick<Agent, 
   child.send({ method: 'initialized' });
 
   if (AccountReply.parse(await server.call('account/read', {})).requiresOpenaiAuth) {
-    const account = codexAccount();
+    const account = codexAccount(codex.gateway?.key ?? '');
     const refusal = account ? await refusalOf(server.call('account/login/start', account)) : 'it has no credentials';
     if (refusal) throw new Halt(paused(`Codex is not logged in: ${refusal}. ${LOG_IN}`));
   }

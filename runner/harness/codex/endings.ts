@@ -6,6 +6,8 @@ import { providerFailure, usageLimit } from '../provider-errors.ts';
 import { LOG_IN } from './login.ts';
 import type { Turn } from './messages.ts';
 
+const STATUSES: Record<string, number | undefined> = { unauthorized: 401, badRequest: 400 };
+
 /** Null for a turn that ended normally. */
 export function failureOf(turn: Turn | null): Ending | null {
   if (turn?.status === 'interrupted') return { kind: 'crashed', reason: 'codex was interrupted' };
@@ -20,7 +22,8 @@ export function failureOf(turn: Turn | null): Ending | null {
   if (/^contextWindow|Policy(Violation)?$|^tooManyDenials|^sandboxError/.test(info)) {
     return { kind: 'crashed', reason: `codex failed: ${message}` };
   }
-  return providerFailure(message, info === 'unauthorized' ? 401 : null, LOG_IN);
+  // For a 400, and for no other status, the message is the provider's bare reply.
+  return providerFailure(message, message.startsWith('{') ? 400 : STATUSES[info], LOG_IN);
 }
 
 /** A failed turn also leaves its goal `blocked`, so the turn is asked first. */

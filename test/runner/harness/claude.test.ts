@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { failureOf } from '../../../runner/harness/claude/endings.ts';
 import { Result } from '../../../runner/harness/claude/events.ts';
+import { harnessSecrets } from '../../../runner/harness/provision.ts';
 import { Verdict } from '../../../src/protocol/answers.ts';
 import { DONE, type Step } from '../../support/model.ts';
 import { VENDOR_BIN } from '../../support/vendors.ts';
@@ -13,6 +14,10 @@ const refusal = (status: number, type: string, headers?: Record<string, string>)
   error: { type, message: 'Refused.' },
   headers,
 });
+
+/** Its calls then go around the gateway, and only Claude Code says what they cost. */
+const subscribe = () =>
+  vi.stubEnv('ANTHROPIC_API_KEY', undefined).stubEnv('CLAUDE_CODE_OAUTH_TOKEN', 'dummy-access-token');
 
 describe("the evaluator's verdict decides, though Claude Code reports success each time", () => {
   test.each<[string, Step, string, object]>([
@@ -54,8 +59,9 @@ describe('a goal that stops early', () => {
     ['turns', { turns: 2 }],
     ['money', { usd: 0.002 }],
     ['tokens', { tokens: 300 }],
-  ])('at the limit on %s still has its cost counted', async (bound, limits) => {
+  ])('on a subscription, at the limit on %s, still has its cost counted', async (bound, limits) => {
     const { run } = await harnessJob('claude', [{ run: 'true' }]);
+    subscribe();
     const { ending, record } = await run({ limits });
     expect(ending).toEqual({ kind: 'bound', bound });
     expect(record.costUsd).toBeGreaterThan(0);
@@ -67,6 +73,7 @@ describe('a goal that stops early', () => {
       { run: 'true' },
       { hang: true, after: () => priced().then(() => seen.children[0]!.stop()) },
     ]);
+    subscribe();
     const { ending, record } = await run();
     expect(ending).toMatchObject({ kind: 'crashed' });
     expect(record.costUsd).toBeGreaterThan(0);
@@ -95,7 +102,7 @@ describe('a goal that stops early', () => {
 
 test("a subscription's limit pauses until its reset, and then the goal goes on", async () => {
   const reset = Math.floor(Date.now() / 1000) + 7200;
-  const { run, model, seen, userHome, folders } = await harnessJob('claude', [
+  const { run, model, seen, folders } = await harnessJob('claude', [
     { run: FIX },
     refusal(429, 'rate_limit_error', {
       'anthropic-ratelimit-unified-status': 'rejected',
@@ -103,10 +110,7 @@ test("a subscription's limit pauses until its reset, and then the goal goes on",
       'anthropic-ratelimit-unified-representative-claim': 'five_hour',
     }),
   ]);
-  vi.stubEnv('ANTHROPIC_API_KEY', undefined);
-  write(join(userHome, '.claude/.credentials.json'), {
-    claudeAiOauth: { accessToken: 'dummy-access-token', refreshToken: 'dummy-refresh', expiresAt: reset * 1000 },
-  });
+  subscribe();
   const first = await run();
   expect(first).toMatchObject({ ending: { kind: 'paused', until: reset * 1000 }, record: { costIsEstimate: true } });
   expect(model.calls()[0]!.headers.authorization).toBe('Bearer dummy-access-token');
@@ -120,7 +124,7 @@ test("a subscription's limit pauses until its reset, and then the goal goes on",
   expect(record.costUsd).toBeCloseTo(2 * first.record.costUsd!, 6);
 });
 
-test("a sub-agent's tokens are counted once", async () => {
+test("on a subscription, a sub-agent's tokens are counted once", async () => {
   const { run, model } = await harnessJob('claude', (first) =>
     first.text.includes('marmalade')
       ? [
@@ -129,6 +133,7 @@ test("a sub-agent's tokens are counted once", async () => {
         ]
       : [{ run: 'ls' }, { say: 'Nothing here.' }],
   );
+  subscribe();
   const { ending, record } = await run({ mode: 'managed' });
   expect(ending).toMatchObject(outcome('blocked'));
   expect(model.calls()).toHaveLength(4);
@@ -166,10 +171,13 @@ describe('without goals', () => {
   });
 });
 
-test('is not ready when it is logged out', async () => {
-  const { probe } = await harnessJob('claude');
+test('a user who is only logged in is told the one step, and the stored login is left alone', async () => {
+  const { probe, userHome } = await harnessJob('claude');
   vi.stubEnv('ANTHROPIC_API_KEY', undefined);
-  expect(await probe()).toEqual({ ready: false, problem: expect.stringMatching(/not logged in.*ANTHROPIC_API_KEY/) });
+  write(join(userHome, '.claude/.credentials.json'), { claudeAiOauth: { accessToken: 'dummy-stored-token' } });
+  const step = 'run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN';
+  expect(await probe()).toEqual({ ready: false, problem: expect.stringContaining(step) });
+  expect(harnessSecrets()).not.toContain('dummy-stored-token');
 });
 
 test("with no sandbox, keeps its permission checks and runs none of the branch's hooks or MCP servers", async () => {

@@ -117,11 +117,14 @@ test("a subscription's access token is used until it is refused, and its refresh
   model.play([{ status: 401, error: { message: 'No.' } }]);
   expect((await run()).ending).toMatchObject({ kind: 'paused', reason: expect.stringContaining('codex login') });
   expect(seen.said).toContainEqual(expect.stringContaining('no dollar limit applies'));
+
+  model.play([refusal(400, 'invalid_request_error')]);
+  expect((await run()).ending).toMatchObject({ kind: 'crashed' });
 });
 
-test("a sub-agent's tokens are counted once", async () => {
+test("with no key, and so no gateway, a sub-agent's tokens are counted once", async () => {
   const child = Promise.withResolvers();
-  const { run, model } = await harnessJob('codex', (first) =>
+  const { run, model, userHome } = await harnessJob('codex', (first) =>
     first.text.includes('marmalade')
       ? [
           { tool: 'spawn_agent', input: { message: 'Look around.' } },
@@ -129,7 +132,9 @@ test("a sub-agent's tokens are counted once", async () => {
         ]
       : [{ run: 'ls' }, { hang: true, after: async () => child.resolve(null) }],
   );
-  expect((await run({ mode: 'managed' })).record).toMatchObject({ tokens: 360, turns: 2 });
+  const config = join(userHome, '.codex/config.toml');
+  write(config, readFileSync(config, 'utf8').replace(/env_key.*/, ''));
+  expect((await run({ mode: 'managed' })).record).toMatchObject({ tokens: 360, costUsd: null, turns: 2 });
   expect(model.calls()).toHaveLength(4);
 });
 

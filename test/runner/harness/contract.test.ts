@@ -32,8 +32,7 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
       outcome: { status: 'done', summary: 'Fixed it.', retrospective: 'It went as planned.' },
     });
     expect(record).toMatchObject({ harness, mode: 'managed', turns: 4, objective: null, session: expect.any(String) });
-    // goose reports only the last model call of each prompt.
-    expect(record.tokens).toBe(harness === 'goose' ? 360 : 480);
+    expect(record.tokens).toBe(model.requests.length * 120);
     expect(seen.usage.at(-1)).toEqual({ tokens: record.tokens, costUsd: record.costUsd });
     const last = model.calls().at(-1)!;
     for (const words of [PROMPT, 'without an outcome line', 'fixed.txt is missing']) expect(last.text).toContain(words);

@@ -4,9 +4,10 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import type { Gateway } from '../../../runner/gateway/gateway.ts';
 import type { TaskKind, Limits, Task, WorkCheck } from '../../../runner/harness/harness.ts';
 import { probeHarness } from '../../../runner/harness/probe.ts';
-import { provision } from '../../../runner/harness/provision.ts';
+import { gatewayFor, provision } from '../../../runner/harness/provision.ts';
 import { runHarness } from '../../../runner/harness/run.ts';
 import { openSandbox } from '../../../runner/sandbox/open.ts';
 import type { SandboxProcess, Sandbox } from '../../../runner/sandbox/sandbox.ts';
@@ -57,6 +58,7 @@ export async function harnessJob(harness: HarnessName, script?: Script, runner: 
 
   const seen = {
     said: [] as string[],
+    raw: [] as string[],
     usage: [] as Usage[],
     goals: [] as string[],
     sent: [] as string[],
@@ -74,8 +76,9 @@ export async function harnessJob(harness: HarnessName, script?: Script, runner: 
   };
 
   /** A fresh sandbox on the same folders, as each job has, with what goes into it noted. */
-  async function inSandbox<T>(use: (sandbox: Sandbox) => Promise<T>) {
-    const needs = await provision(harness, settings, folders);
+  async function inSandbox<T>(use: (sandbox: Sandbox, gateway: Gateway | null) => Promise<T>) {
+    const gateway = await gatewayFor(harness);
+    const needs = await provision(harness, settings, folders, gateway);
     const cleanupRecords = join(stateDir, 'cleanupRecords');
     const real = await openSandbox({
       settings,
@@ -95,11 +98,11 @@ export async function harnessJob(harness: HarnessName, script?: Script, runner: 
       return child;
     };
     const sandbox = { ...real, spawn, close: () => real.close() };
-    return use(sandbox).finally(sandbox.close);
+    return use(sandbox, gateway).finally(sandbox.close);
   }
 
   const run = (task: Partial<Omit<Task, 'limits'>> & { limits?: Partial<Limits> } = {}) =>
-    inSandbox((sandbox) =>
+    inSandbox((sandbox, gateway) =>
       runHarness(
         {
           harness,
@@ -109,23 +112,28 @@ export async function harnessJob(harness: HarnessName, script?: Script, runner: 
           prompt: PROMPT,
           expects: change,
           env: { SLUICE_ISSUE: '7' },
+          prices: {},
           resume: null,
           ...task,
           limits: { ...LIMITS, ...task.limits },
         },
         {
           sandbox,
+          gateway,
           folders,
           settings,
           signal: cancel.signal,
-          log: { say: (text) => seen.said.push(text.slice(-1000)), raw: () => {} },
+          log: {
+            say: (text) => seen.said.push(text.slice(-1000)),
+            raw: (line) => seen.raw.push(line.slice(0, 10_000)),
+          },
           onUsage: (usage) => seen.usage.push(usage),
           onGoal: (session) => seen.goals.push(session),
         },
       ),
     );
   const probe = (mode: DirectorMode = 'auto') =>
-    inSandbox((sandbox) => probeHarness(harness, mode, { sandbox, folders, settings }));
+    inSandbox((sandbox, gateway) => probeHarness(harness, mode, { sandbox, gateway, folders, settings }));
 
   return { ...place, settings, seen, cancel, change, run, probe };
 }
