@@ -1,5 +1,6 @@
 // npm run bench [-- NAME...]. docs/performance.md explains each measure and holds the current figures.
 import { cpus } from 'node:os';
+import { gateway } from './gateway.ts';
 import { firstSync, interfaces, jobCycles, startUp } from './scale.ts';
 import { handOver, handOverElsewhere, slotUse, stageToStage, wakeUp } from './slots.ts';
 
@@ -9,6 +10,7 @@ const MEASURES: Record<string, () => Promise<object[]>> = {
   'stage-to-stage': stageToStage,
   'slot-use': slotUse,
   'wake-up': wakeUp,
+  gateway,
   'job-cycles': jobCycles,
   interfaces,
   'first-sync': firstSync,

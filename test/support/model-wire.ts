@@ -1,4 +1,4 @@
-// One model reply on the wire, for OpenAI's Responses API and for Anthropic's Messages API, also as Bedrock frames it.
+// One model reply on the wire, for OpenAI's two APIs and for Anthropic's Messages API, also as Bedrock frames it.
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { EventStreamCodec } from '@smithy/core/event-streams';
@@ -68,6 +68,29 @@ export function sendOpenAi(response: ServerResponse, content: Content, { input, 
     'response.output_item.done': { output_index: 0, item },
     'response.completed': { response: { id, usage } },
   });
+}
+
+/** Like the real one, it reports usage only if it is asked to. */
+export function sendChat(
+  response: ServerResponse,
+  content: Exclude<Content, { code: string }>,
+  { input, output }: Tokens,
+  body,
+) {
+  const call = 'tool' in content && { name: content.tool, arguments: JSON.stringify(content.input) };
+  const delta = call
+    ? { tool_calls: [{ index: 0, id: freshId('call'), type: 'function', function: call }] }
+    : { content: content.text };
+  const usage = { prompt_tokens: input, completion_tokens: output, total_tokens: input + output };
+  const chunks = [
+    { choices: [{ index: 0, delta: { role: 'assistant', ...delta } }] },
+    { choices: [{ index: 0, delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }] },
+    ...(body.stream_options?.include_usage ? [{ choices: [], usage }] : []),
+  ];
+  const id = freshId('chatcmpl');
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const chunk of chunks) response.write(`data: ${JSON.stringify({ id, model: body.model, ...chunk })}\n\n`);
+  response.end('data: [DONE]\n\n');
 }
 
 export function sendAnthropic(

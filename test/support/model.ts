@@ -5,11 +5,11 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
-import { type Content, sendAnthropic, sendJson, sendOpenAi, type Tokens } from './model-wire.ts';
+import { type Content, sendAnthropic, sendChat, sendJson, sendOpenAi, type Tokens } from './model-wire.ts';
 
 export const DONE = 'WARD-OUTCOME: done - Fixed it.\n\nIt went as planned.';
 
-const CALLS = /\/(responses|messages|alpha\/search|invoke-with-response-stream)$|:streamRawPredict$/;
+const CALLS = /\/(responses|messages|chat\/completions|alpha\/search|invoke-with-response-stream)$|:streamRawPredict$/;
 
 /** What each reply costs, unless its step says otherwise. */
 const TOKENS: Tokens = { input: 100, output: 20, cached: 0 };
@@ -83,6 +83,7 @@ export async function startModel(script: Script = [{ finish: DONE }]): Promise<M
     if ('status' in step) return sendJson(response, step.status, { type: 'error', error: step.error }, step.headers);
     const [content, tokens] = [contentOf(step, request), { ...TOKENS, ...step.tokens }];
     if (path.endsWith('/responses')) sendOpenAi(response, content, tokens);
+    else if (path.endsWith('/completions')) sendChat(response, content as never, tokens, request.body);
     else sendAnthropic(response, content as never, tokens, { ...request.body, ...namedIn(path) });
   }
 
@@ -121,7 +122,10 @@ function namedIn(path: string) {
 function requestOf(path: string, headers: IncomingHttpHeaders, text: string): ModelRequest {
   const body = JSON.parse(text);
   const tools = (body.tools ?? []).flatMap(
-    (tool) => tool.tools?.map(({ name }) => ({ name, namespace: tool.name })) ?? { name: tool.name ?? tool.type },
+    (tool) =>
+      tool.tools?.map(({ name }) => ({ name, namespace: tool.name })) ?? {
+        name: tool.name ?? tool.function?.name ?? tool.type,
+      },
   );
   // goose numbers its sessions from 1 in every home, so its folder tells them apart.
   const conversation =

@@ -71,4 +71,6 @@ export const inline = z
 
 /** For a field that holds either plain text or a list of parts. */
 export const parts = <Part extends z.ZodType>(part: Part): z.ZodType =>
-  z.preprocess((value) => (typeof value === 'object' && value !== null ? [value].flat() : []), z.array(part));
+  z
+    .preprocess((value) => (typeof value === 'object' && value !== null ? [value].flat() : []), z.array(part))
+    .optional();

@@ -125,6 +125,18 @@ describe('Claude Code', () => {
   );
 });
 
+test("goose is metered on the user's own path of Chat Completions", async () => {
+  const { run, model } = await harnessJob('goose', [{ run: FIX }, { say: DONE }]);
+  vi.stubEnv('GOOSE_PROVIDER', 'openai').stubEnv('OPENAI_API_KEY', DUMMY_KEY).stubEnv('OPENAI_HOST', model.url);
+  vi.stubEnv('OPENAI_BASE_PATH', 'team/chat/completions');
+  const { ending, record } = await run();
+  expect([ending, record.tokens]).toMatchObject([outcome('done'), model.requests.length * 120]);
+  expect(model.calls()[0]).toMatchObject({
+    path: '/team/chat/completions',
+    headers: { authorization: `Bearer ${DUMMY_KEY}` },
+  });
+});
+
 test('the search for a key finds one that was passed in', async () => {
   const { run, model } = await harnessJob('claude', [{ run: searchesFor(DUMMY_KEY) }, BLOCKED], {
     pass_env: ['SCRIPTED_API_KEY'],
