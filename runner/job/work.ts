@@ -5,6 +5,7 @@ import type { JobResult } from '../../src/protocol/result.ts';
 import { messageOf } from '../../src/protocol/text.ts';
 import { writesCode } from '../../src/protocol/vocabulary.ts';
 import { Failure } from '../system/failure.ts';
+import type { Gateway } from '../gateway/gateway.ts';
 import type { TaskKind, HarnessResult, HarnessContext } from '../harness/harness.ts';
 import { gatewayFor } from '../harness/provision.ts';
 import { runHarness } from '../harness/run.ts';
@@ -34,10 +35,11 @@ export async function work(
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
 
   preloadSandbox(settings);
-  const gateway = await gatewayFor(spec.harness);
-  let job: AgentJob, prepared: Prepared;
+  let job: AgentJob, prepared: Prepared, gateway: Gateway | null;
   try {
-    job = { order, log, signal, files: source && (await readRepoFiles(source.mirror, source.base, spec.stage)) };
+    const reading = source && readRepoFiles(source.mirror, source.base, spec.stage);
+    const [files, opened] = await Promise.all([reading, gatewayFor(spec.harness)]);
+    [job, gateway] = [{ order, log, signal, files }, opened];
     prepared = await prepare(job, gateway);
   } catch (error) {
     const cause = signal.aborted ? 'interrupted' : error instanceof Failure ? 'setup' : 'runner';

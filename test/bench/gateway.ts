@@ -2,7 +2,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer, request } from 'node:http';
+import { createServer, request, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -41,14 +41,13 @@ async function firstByte(url: string, key: string, body: Buffer) {
 
 export async function gateway() {
   let replyBytes = 0;
-  const provider = createServer((incoming, response) =>
-    incoming.resume().on('end', async () => {
-      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(START);
-      for (let sent = 0; sent < replyBytes; sent += DELTAS.length)
-        if (!response.write(DELTAS)) await once(response, 'drain');
-      response.end(END);
-    }),
-  );
+  async function reply(response: ServerResponse) {
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(START);
+    for (let sent = 0; sent < replyBytes; sent += DELTAS.length)
+      if (!response.write(DELTAS)) await once(response, 'drain');
+    response.end(END);
+  }
+  const provider = createServer((incoming, response) => incoming.resume().on('end', () => void reply(response)));
   await once(provider.listen(0, '127.0.0.1'), 'listening');
   const direct = `http://127.0.0.1:${(provider.address() as AddressInfo).port}`;
   const child = fork(join(import.meta.dirname, 'gateway-process.ts'), [direct]);

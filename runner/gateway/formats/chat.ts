@@ -1,7 +1,19 @@
 // OpenAI's Chat Completions API, which most other providers and proxies also serve.
 import * as z from 'zod';
-import { count, FETCHES, Fields, type Format, inline, length, name, parts } from './format.ts';
-import { PAYMENT_REQUIRED, refused, STORED, toolType } from './format.ts';
+import {
+  count,
+  FETCHES,
+  Fields,
+  type Format,
+  inline,
+  length,
+  name,
+  parts,
+  PAYMENT_REQUIRED,
+  refused,
+  STORED,
+  toolType,
+} from './format.ts';
 import { CacheDetails } from './responses.ts';
 
 /** Some providers take the address itself in place of the object. */

@@ -1,7 +1,18 @@
 // Google's Gemini API. It takes each field of a request in camel case or in snake case.
 import * as z from 'zod';
-import { count, FETCHES, Fields, type Format, length, name, parts } from './format.ts';
-import { PAYMENT_REQUIRED, refused, STORED, toolType } from './format.ts';
+import {
+  count,
+  FETCHES,
+  Fields,
+  type Format,
+  length,
+  name,
+  parts,
+  PAYMENT_REQUIRED,
+  refused,
+  STORED,
+  toolType,
+} from './format.ts';
 
 const TOOLS = /^(function_?declarations|google_?search(_?retrieval)?)$/i;
 

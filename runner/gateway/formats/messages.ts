@@ -1,7 +1,18 @@
 // Anthropic's Messages API, also as Bedrock, Vertex and Foundry serve it.
 import * as z from 'zod';
-import { count, FETCHES, Fields, type Format, length, name, parts } from './format.ts';
-import { PAYMENT_REQUIRED, refused, STORED, toolType } from './format.ts';
+import {
+  count,
+  FETCHES,
+  Fields,
+  type Format,
+  length,
+  name,
+  parts,
+  PAYMENT_REQUIRED,
+  refused,
+  STORED,
+  toolType,
+} from './format.ts';
 
 const TOOLS = /^(custom$|(bash|text_editor|computer|memory|tool_search_tool|advisor|web_search)_)/;
 

@@ -1,7 +1,18 @@
 // OpenAI's Responses API, and the search call that Codex's web tool makes beside it.
 import * as z from 'zod';
-import { count, FETCHES, Fields, type Format, inline, length, name, parts } from './format.ts';
-import { refused, STORED, toolType } from './format.ts';
+import {
+  count,
+  FETCHES,
+  Fields,
+  type Format,
+  inline,
+  length,
+  name,
+  parts,
+  refused,
+  STORED,
+  toolType,
+} from './format.ts';
 
 const TOOLS = /^(function|custom|namespace|local_shell|apply_patch|tool_search|web_search\w*)$/;
 /** Codex repeats a call six times after a 402. */

@@ -5,8 +5,16 @@ import { join, resolve } from 'node:path';
 import stripJsonComments from 'strip-json-comments';
 import * as z from 'zod';
 import { type GatewayAddress, type Provider, secretsOf } from '../../gateway/provider.ts';
-import { baseUrlAt, hostsOf, type Login, NO_LOGIN, parseSettings, readSettings, secretsIn } from '../login.ts';
-import { variables } from '../login.ts';
+import {
+  baseUrlAt,
+  hostsOf,
+  type Login,
+  NO_LOGIN,
+  parseSettings,
+  readSettings,
+  secretsIn,
+  variables,
+} from '../login.ts';
 import { addressesIn, configHome, dataHome, keysIn, KNOWN_PROVIDERS, providerVariables } from './providers.ts';
 
 const REFERENCE = /\{(env|file):([^}]+)\}/g;

@@ -11,7 +11,7 @@ import type { Usage } from '../../../src/protocol/result.ts';
 
 export const REAL_KEY = 'dummy-real-key-of-the-provider';
 /** A dollar for each thousand tokens in, and ten out, so that a cost can be read at a glance. */
-export const PRICES = { m: { input: 1000, output: 10_000, cache_read: 100, cache_write: 2000 } };
+const PRICES = { m: { input: 1000, output: 10_000, cache_read: 100, cache_write: 2000 } };
 
 export type Reply = (response: ServerResponse, request: IncomingMessage) => unknown;
 
