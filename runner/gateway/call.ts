@@ -1,19 +1,18 @@
 // What one model call has used: as the provider reports it, or by estimate where its reply stops short of that.
-import { SECOND } from '../../src/protocol/duration.ts';
+import { estimateInput, estimateOutput } from './estimate.ts';
 import type { Counts, Format } from './formats/format.ts';
 import type { ModelRequest } from './request.ts';
 
-const CHARACTERS_PER_TOKEN = 4;
-/** Reasoning is billed but not streamed, so only the time that it took shows it. */
-const TOKENS_PER_SECOND = 50;
 /** A long reply. A call under way is counted as if it will have one. */
 const EXPECTED_OUTPUT = 8000;
+/** The errors in mid-stream that are about the request itself, as a 400 is. */
+const BAD_REQUEST = /^invalid_|^context_length/i;
 
 /** What is needed to price a call. */
 export interface Use {
-  /** The provider's base URL. */
+  /** The address that it went to. */
   provider: string;
-  /** As the request named it, and as the reply did. */
+  /** The model as the request named it, and as the reply did. */
   requested: string;
   answered: string | null;
   /** The provider's own usage fields, of which some choose a dearer rate. */
@@ -21,35 +20,39 @@ export interface Use {
   counts: Counts[];
 }
 
+export interface CallFailure {
+  status: number;
+  message: string;
+}
+
 export class Call {
+  /** Set if the provider was not reached or gave an error. Unless it had begun to reply, that is not billed. */
+  failure: CallFailure | null = null;
+  /** The provider has reported all of its usage. */
+  isComplete = false;
   readonly #format: Format;
   readonly #provider: string;
-  readonly #requested: string;
-  readonly #estimatedInput: number;
+  readonly #request: ModelRequest;
+  readonly #earlier: Buffer;
+  #estimatedInput: Pick<Counts, 'input' | 'cacheRead'> | undefined;
   #answered: string | null = null;
   #usage: Record<string, unknown> = {};
-  #final = false;
-  #failed = false;
   #generated = 0;
   #searches: number;
-  #sentAt = 0;
+  #sentAt: number | null = null;
   #elapsedMs = 0;
 
-  constructor(format: Format, provider: string, { body, model, searches }: ModelRequest) {
+  /** `earlier` is the body of the job's last call that was answered. */
+  constructor(format: Format, provider: string, request: ModelRequest, earlier: Buffer) {
     this.#format = format;
     this.#provider = provider;
-    this.#requested = model;
-    this.#estimatedInput = Math.ceil(body.length / CHARACTERS_PER_TOKEN);
-    this.#searches = searches;
+    this.#request = request;
+    this.#earlier = earlier;
+    this.#searches = request.searches;
   }
 
   sent(at: number): void {
     this.#sentAt = at;
-  }
-
-  /** The provider could not be reached, or answered with an error. Neither is billed. */
-  fail(): void {
-    this.#failed = true;
   }
 
   follow(event: unknown, at: number): void {
@@ -58,17 +61,18 @@ export class Call {
     // A closing event has null for the counts that it does not repeat.
     for (const [field, value] of Object.entries(progress.usage ?? {})) if (value !== null) this.#usage[field] = value;
     this.#answered = progress.model ?? this.#answered;
-    this.#final ||= progress.final ?? false;
-    this.#failed ||= progress.failed ?? false;
+    this.isComplete ||= progress.final ?? false;
     this.#generated += progress.generated ?? 0;
     this.#searches += progress.searches ?? 0;
-    if (!progress.failed) this.#elapsedMs = at - this.#sentAt;
+    if (progress.error) this.failure = failureOf(progress.error);
+    else this.#elapsedMs = at - (this.#sentAt ?? at);
   }
 
   /** What it has used if it ends now. */
   used(): Use {
-    const unanswered = this.#failed && this.#generated === 0 && Object.keys(this.#usage).length === 0;
-    return this.#use(unanswered ? [] : this.#counts(0));
+    const hasReplied = this.#generated > 0 || Object.keys(this.#usage).length > 0;
+    const isBilled = this.#sentAt !== null && (hasReplied || !this.failure);
+    return this.#use(isBilled ? this.#counts(0) : []);
   }
 
   /** What it is likely to have used by its end. */
@@ -79,15 +83,19 @@ export class Call {
   #counts(leastOutput: number): Counts[] {
     const [reported, ...others] = this.#format.counts.parse(this.#usage) as [Counts, ...Counts[]];
     const counts = { ...reported, searches: (reported.searches ?? 0) + this.#searches };
-    if (this.#final) return [counts, ...others];
-    const written = this.#generated / CHARACTERS_PER_TOKEN;
-    const thought = Math.floor(this.#elapsedMs / SECOND) * TOKENS_PER_SECOND;
-    const output = Math.ceil(Math.max(counts.output, written, thought, leastOutput));
-    return [{ ...counts, input: counts.input || this.#estimatedInput, output }, ...others];
+    if (this.isComplete) return [counts, ...others];
+    const input = counts.input > 0 ? {} : (this.#estimatedInput ??= estimateInput(this.#request.body, this.#earlier));
+    const output = Math.max(counts.output, estimateOutput(this.#generated, this.#elapsedMs), leastOutput);
+    return [{ ...counts, ...input, output }, ...others];
   }
 
   #use(counts: Counts[]): Use {
-    const [provider, requested, answered] = [this.#provider, this.#requested, this.#answered];
-    return { provider, requested, answered, usage: this.#usage, counts };
+    const requested = this.#request.model;
+    return { provider: this.#provider, requested, answered: this.#answered, usage: this.#usage, counts };
   }
+}
+
+function failureOf(error: Record<string, unknown>): CallFailure {
+  const isBadRequest = [error.code, error.type, error.status].some((kind) => BAD_REQUEST.test(String(kind)));
+  return { status: isBadRequest ? 400 : 500, message: JSON.stringify(error) };
 }

@@ -5,16 +5,20 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import pLimit from 'p-limit';
 import { clip, messageOf } from '../../src/protocol/text.ts';
-import { Call } from './call.ts';
+import { Call, type CallFailure } from './call.ts';
 import { type Budget, Meter, type MeterEvents } from './meter.ts';
+import { MODEL_INFO, modelInfo } from './model-info.ts';
 import { addressFor, type GatewayAddress, headersFor, keyHeaderOf, type Provider, secretsOf } from './provider.ts';
-import { relay } from './relay.ts';
+import { relay, type Upstream } from './relay.ts';
 import { readRequest, Refusal } from './request.ts';
-import { routeOf } from './routes.ts';
+import { type Route, routeOf } from './routes.ts';
 
 /** More than a harness's sub-agents make. Each holds its request in memory, so others wait. */
 const CALLS_AT_ONCE = 16;
 const MOST_LOGGED_REFUSALS = 20;
+
+const sendJson = (response: ServerResponse, status: number, body: object): void =>
+  void response.writeHead(status, { 'content-type': 'application/json' }).write(JSON.stringify(body));
 
 /** From the start of an agent to its end. */
 interface Service {
@@ -25,14 +29,16 @@ interface Service {
 
 export class Gateway implements GatewayAddress {
   readonly key = `sluice-job-${randomBytes(24).toString('hex')}`;
-  /** How the last call was answered, by the provider or by the gateway. Harnesses often do not say. */
-  lastStatus: number | null = null;
+  /** What the provider or the gateway said to the last call, unless that went well. */
+  lastFailure: CallFailure | null = null;
   // A harness keeps its connection through a tool's run, and a server that closed it could lose the next call.
   readonly #server = createServer({ keepAliveTimeout: 0, noDelay: true }, (...call) => this.#accept(...call));
   readonly #inTurn = pLimit(CALLS_AT_ONCE);
   readonly #calls = new Set<Promise<void>>();
   readonly #logged = new Set<string>();
   #service: Service | null = null;
+  #lastAnswered: Buffer = Buffer.alloc(0);
+  #failedSize = 0;
 
   /** It refuses every call until `serve`. */
   static async open(): Promise<Gateway> {
@@ -74,27 +80,44 @@ export class Gateway implements GatewayAddress {
     const service = this.#service;
     if (!service || !keyHeaderOf(request.headers, this.key))
       throw new Refusal({ status: 401, type: 'authentication_error' }, 'it lacks the key of a running job.');
+    const provider = Object.hasOwn(service.providers, name) ? service.providers[name] : undefined;
+    if (!provider) throw new Refusal({ status: 404 }, 'it names no provider of this job.');
+    const url = addressFor(provider, path, searchParams);
+    const headers = headersFor(provider, request.headers, this.key);
+    const upstream = { url, headers, secrets: secretsOf(provider), signal };
+
+    if (request.method === 'GET' && path === MODEL_INFO) return sendJson(response, 200, await modelInfo(upstream));
     // Harnesses ask for lists of models and the like, and do without them.
     if (request.method !== 'POST') return void response.writeHead(404);
-    const provider = Object.hasOwn(service.providers, name) ? service.providers[name] : undefined;
     const route = routeOf(path);
-    if (!provider || !route) throw new Refusal({ status: 404 }, `${clip(path, 200)} is not a call of a model.`);
+    if (!route) throw new Refusal({ status: 404 }, `${clip(path, 200)} is not a call of a model.`);
+    await this.#inTurn(() => this.#pass(request, response, route, upstream, service.meter));
+  }
 
-    await this.#inTurn(async () => {
-      const asked = await readRequest(request, route);
-      const call = new Call(route.format, provider.url, asked);
-      if (!route.free && !(await service.meter.admit(call)))
-        throw new Refusal(route.format.outOfBudget, "the job's budget is used.");
-      try {
-        if (signal.aborted) return call.fail();
-        const url = addressFor(provider, path, searchParams);
-        const headers = headersFor(provider, request.headers, this.key);
-        const upstream = { url, headers, body: asked.body, secrets: secretsOf(provider), signal };
-        this.lastStatus = await relay(upstream, response, call);
-      } finally {
-        if (!route.free) service.meter.settle(call);
-      }
-    });
+  async #pass(
+    request: IncomingMessage,
+    response: ServerResponse,
+    route: Route,
+    upstream: Upstream,
+    meter: Meter,
+  ): Promise<void> {
+    const asked = await readRequest(request, route);
+    const call = new Call(route.format, upstream.url.href, asked, this.#lastAnswered);
+    if (route.free) return relay(upstream, asked.body, response, call);
+    if (!(await meter.admit(call))) throw new Refusal(route.format.outOfBudget, "the job's budget is used.");
+    try {
+      await relay(upstream, asked.body, response, call);
+    } finally {
+      meter.settle(call);
+      this.#remember(call, asked.body);
+    }
+  }
+
+  #remember({ failure, isComplete }: Call, body: Buffer): void {
+    if (isComplete) this.#lastAnswered = body;
+    // A harness also makes small calls on the side, as for a title, whose success mends nothing.
+    if (!failure && body.length < this.#failedSize / 2) return;
+    [this.lastFailure, this.#failedSize] = [failure, failure ? body.length : 0];
   }
 
   #answerWith(error: unknown, response: ServerResponse): void {
@@ -105,13 +128,13 @@ export class Gateway implements GatewayAddress {
     if (status !== 401) this.#note(status, message);
     // The harness must see that the reply was cut.
     if (response.headersSent) return void response.destroy();
-    response.writeHead(status, { 'content-type': 'application/json' });
     // Each provider's clients find their own fields in this.
-    response.end(JSON.stringify({ type: 'error', error: { type, code: type, message } }));
+    sendJson(response, status, { type: 'error', error: { type, code: type, message } });
+    response.end();
   }
 
   #note(status: number, message: string): void {
-    this.lastStatus = status;
+    this.lastFailure = { status, message };
     if (this.#logged.has(message) || this.#logged.size >= MOST_LOGGED_REFUSALS) return;
     this.#logged.add(message);
     this.#service?.say(clip(message, 500));

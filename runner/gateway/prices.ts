@@ -4,7 +4,7 @@ import type { Price, Prices } from '../../src/protocol/prices.ts';
 import type { Use } from './call.ts';
 import type { Counts } from './formats/format.ts';
 
-/** Above every general model in the library, so that a budget binds too early and not too late. */
+/** Above the makers' usual models, so that a budget binds too early and not too late. */
 export const UNKNOWN_PRICE: Price = { input: 15, output: 75, cache_read: 1.5, cache_write: 30 };
 const SEARCH_USD = 0.01;
 /** The most that Anthropic has charged for its fast mode, which the library does not price. */

@@ -55,11 +55,14 @@ export function addressFor(provider: Provider, path: string, given: URLSearchPar
 }
 
 /** Other headers carry plain words, such as a version, that a diff may hold as well. */
-const SECRET_NAME = /key|token|auth|secret|password|signature/i;
+const SECRET_NAME = /key|token|auth|secret|password|signature|access|credential|cookie/i;
+const SECRET_VALUE = /^(Bearer |Basic |[\w+/=.~-]{32,}$)/i;
 
 /** If there are none, the provider is free to use, like a model on the user's own machine. */
 export function secretsOf({ url, key, headers = {} }: Provider): string[] {
   const { password = '', searchParams = [] } = URL.parse(url) ?? {};
-  const named = [...Object.entries(headers), ...searchParams].filter(([name]) => SECRET_NAME.test(name));
+  const named = [...Object.entries(headers), ...searchParams].filter(
+    ([name, value]) => SECRET_NAME.test(name) || SECRET_VALUE.test(value),
+  );
   return [key ?? '', password, ...named.map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))].filter(Boolean);
 }

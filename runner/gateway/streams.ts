@@ -49,7 +49,8 @@ async function* bedrockEvents(chunks: AsyncIterable<Buffer>): AsyncGenerator {
     (words) => Buffer.from(words),
   );
   for await (const frame of getChunkedStream(chunks)) {
-    const chunk = BedrockChunk.safeParse(jsonOf(Buffer.from(codec.decode(frame).body).toString())).data;
-    yield chunk ? jsonOf(Buffer.from(chunk.bytes, 'base64').toString()) : { type: 'error' };
+    const payload = jsonOf(Buffer.from(codec.decode(frame).body).toString());
+    const chunk = BedrockChunk.safeParse(payload).data;
+    yield chunk ? jsonOf(Buffer.from(chunk.bytes, 'base64').toString()) : { error: payload };
   }
 }

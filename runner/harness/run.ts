@@ -1,10 +1,11 @@
 // Runs one task on its harness, and turns whatever happens into one result.
 import { HarnessRecord } from '../../src/protocol/result.ts';
 import { clip, messageOf } from '../../src/protocol/text.ts';
+import type { CallFailure } from '../gateway/call.ts';
 import { runCommand } from './command/run.ts';
 import type { Ending, HarnessResult, HarnessContext, Task } from './harness.ts';
 import { loginOf } from './logins.ts';
-import { isLasting, lastingFailure } from './provider-errors.ts';
+import { providerFailure } from './provider-errors.ts';
 import { nativeRefused, needsCommand, noGoals, paused, toolsStayOn } from './refusals.ts';
 import { unenforcedLimits } from './unenforced.ts';
 import { Halt, type Run, LimitEnforcer } from './limits.ts';
@@ -14,12 +15,12 @@ export async function runHarness(task: Task, surroundings: HarnessContext): Prom
   const enforcer = new LimitEnforcer(task, surroundings);
   const { gateway } = surroundings;
   const run = { ...surroundings, task, login: loginOf(task.harness, gateway), enforcer };
-  let ending = await dispatch(run).catch((error: unknown): Ending =>
+  const reported = await dispatch(run).catch((error: unknown): Ending =>
     error instanceof Halt ? error.ending : { kind: 'crashed', reason: clip(messageOf(error), 2000) },
   );
   await gateway?.close();
   enforcer.close();
-  if (ending.kind === 'outage' && isLasting(gateway?.lastStatus)) ending = lastingFailure(ending.reason);
+  const ending = withCause(reported, gateway?.lastFailure ?? null);
   const record = HarnessRecord.parse({
     ...enforcer.record,
     terminalReason: enforcer.record.terminalReason || reasonOf(ending),
@@ -56,6 +57,14 @@ function meter({ gateway, login, task, enforcer, log }: Run): void {
     { ...task.limits, prices: task.prices },
     { onUsage: (usage) => enforcer.note(usage), onBound: (bound) => enforcer.reach(bound), say: log.say },
   );
+}
+
+/** Harnesses often hide a provider's status, and goose swallows some errors whole. The gateway has seen them. */
+function withCause(ending: Ending, failure: CallFailure | null): Ending {
+  const isUnexplained = ending.kind === 'outage' || (ending.kind === 'outcome' && !ending.outcome);
+  if (!failure || !isUnexplained) return ending;
+  const { status, message } = failure;
+  return providerFailure(`${status} ${message}`, status, "Check the harness's API key.");
 }
 
 function reasonOf(ending: Ending): string {

@@ -64,7 +64,7 @@ const Event = z
     // Some providers give a running count with every piece of text.
     final: !!usage && choices.every(({ delta, finish_reason: finished }) => finished || delta === 0),
     generated: choices.reduce((sum, { delta, message }) => sum + delta + message, 0),
-    failed: !!error,
+    error,
   }));
 
 const Usage = z

@@ -26,8 +26,8 @@ export interface Progress {
   generated?: number;
   /** Web searches that the usage leaves out. */
   searches?: number;
-  /** The provider gave up with an error. */
-  failed?: boolean;
+  /** The provider gave up, with these fields of an error. */
+  error?: Record<string, unknown> | null;
 }
 
 export interface Format {

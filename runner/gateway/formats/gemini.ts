@@ -60,7 +60,7 @@ const Event = z
     final: !!usage && candidates.every(({ finishReason }) => finishReason),
     generated: candidates.flatMap(({ content }) => content.parts).reduce((sum, { text }) => sum + text, 0),
     searches: candidates.flatMap(({ groundingMetadata }) => groundingMetadata.webSearchQueries).length,
-    failed: !!error,
+    error,
   }));
 
 const Usage = z

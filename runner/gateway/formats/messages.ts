@@ -38,18 +38,18 @@ const Request = z.object({
 
 const Event = z
   .object({
-    type: name,
+    error: Fields,
     model: name,
     usage: Fields,
     message: z.object({ model: name, usage: Fields }).optional().catch(undefined),
     delta: z.object({ text: length, thinking: length, partial_json: length }).optional().catch(undefined),
   })
-  .transform(({ type, model, usage, message, delta }) => ({
+  .transform(({ error, model, usage, message, delta }) => ({
     model: model ?? message?.model,
     usage: usage ?? message?.usage,
     final: !!usage,
     generated: delta && delta.text + delta.thinking + delta.partial_json,
-    failed: type === 'error',
+    error,
   }));
 
 const Tokens = z

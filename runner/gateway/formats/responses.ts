@@ -47,6 +47,7 @@ const Reply = z.object({
   model: name,
   service_tier: name,
   usage: Fields,
+  error: Fields,
   output: z.array(z.object({ type: name })).catch([]),
 });
 
@@ -55,8 +56,10 @@ const Event = Reply.extend({
   response: Reply.optional().catch(undefined),
   item: z.object({ type: name }).optional().catch(undefined),
   delta: length,
-}).transform(({ type, response, item, delta, ...whole }) => {
-  const { model, usage, service_tier } = response ?? whole;
+  code: name,
+  message: name,
+}).transform(({ type, response, item, delta, code, message, ...whole }) => {
+  const { model, usage, service_tier, error } = response ?? whole;
   const finished = type === 'response.output_item.done' ? [item] : whole.output;
   return {
     model,
@@ -64,7 +67,7 @@ const Event = Reply.extend({
     final: !!usage,
     generated: delta,
     searches: finished.filter((each) => each?.type === 'web_search_call').length,
-    failed: type === 'error' || type === 'response.failed',
+    error: error ?? (type === 'error' ? { code, message } : null),
   };
 });
 

@@ -7,8 +7,11 @@ import { baseUrlAt, hostsOf, type Login, NO_LOGIN, readSettings, variables } fro
 import { addressesIn, configHome, keysIn, KNOWN_PROVIDERS, prefixOf, providerVariables } from './providers.ts';
 
 const KEEP_PATH = 'export PATH="${SANDBOX_PATH:-$PATH}"\n';
-/** `OPENAI_BASE_PATH` is a call's whole path. The gateway knows only its end, and takes the rest as part of the address. */
-const BASE_PATH = /^\/?(.*?)((?:v1\/)?(?:chat\/completions|responses))$/;
+/**
+ * `OPENAI_BASE_PATH` is a call's whole path. The gateway knows only its end, and takes the rest as part of the address.
+ * goose's own default is left alone, since it means "whichever API suits the model".
+ */
+const BASE_PATH = /^\/?(?!v1\/chat\/)(.+\/)(chat\/completions|responses)$/;
 
 const Table = z.record(z.string(), z.unknown());
 

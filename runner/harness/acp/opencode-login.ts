@@ -25,6 +25,7 @@ const ProviderEntry = z.looseObject({
     .looseObject({
       baseURL: z.string().optional(),
       apiKey: z.string().optional(),
+      authToken: z.string().optional(),
       headers: z.record(z.string(), z.string()).optional(),
     })
     .optional(),
@@ -72,7 +73,7 @@ function providerOf(name: string, { api, options = {} }: ProviderEntry, storedKe
       resolved(options.baseURL ?? api) ??
       addressesIn(env)[`${name.toUpperCase()}_BASE_URL`] ??
       (known ? known.host + known.path : ''),
-    key: resolved(options.apiKey) ?? storedKey ?? Object.values(keysIn(env))[0],
+    key: resolved(options.apiKey ?? options.authToken) ?? storedKey ?? Object.values(keysIn(env))[0],
     headers: Object.fromEntries(headers) as Record<string, string>,
   };
 }
@@ -93,31 +94,36 @@ export function opencodeLogin(gateway: GatewayAddress): Login {
   for (const name of names) {
     const entry = config.provider?.[name] ?? {};
     const provider = providerOf(name, entry, storedKey(name));
-    const secrets = secretsOf(provider);
-    login.secrets.push(...secrets);
-    if (secrets.length === 0) {
+    const own = secretsOf(provider);
+    login.secrets.push(...own);
+    if (own.length === 0) {
       entries[name] = entry;
       login.hosts.push(...hostsOf([provider.url]));
     } else if (provider.url) {
       const path = encodeURIComponent(name);
-      const options = { ...entry.options, baseURL: baseUrlAt(gateway, path), apiKey: gateway.key, headers: undefined };
+      const keyOption = entry.options?.authToken === undefined ? 'apiKey' : 'authToken';
+      const access = { baseURL: baseUrlAt(gateway, path), apiKey: undefined, headers: undefined };
+      const options = { ...entry.options, ...access, [keyOption]: gateway.key };
       entries[name] = { ...entry, api: undefined, options };
       login.providers[path] = provider;
     } else unplaced.push(name);
   }
 
   const content = JSON.stringify({ ...config, provider: entries, autoupdate: false, share: 'disabled' });
+  // A credential that the config names in some other place is left out. It can be given with `--pass-env`.
   const referenced = referencedIn(content);
+  const secrets = [...login.secrets, ...secretsIn(referenced)];
+  const plain = Object.entries(referenced).filter(([, value]) => !secrets.includes(value));
   const providerNames = [...names].flatMap((name) => Object.keys(providerVariables(name)));
   return {
     ...login,
     env: {
-      ...referenced,
+      ...Object.fromEntries(plain),
       OPENCODE_CONFIG_CONTENT: content,
       OPENCODE_DISABLE_MODELS_FETCH: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
     },
-    secrets: [...login.secrets, ...secretsIn(referenced)],
+    secrets,
     variables: [...providerNames, ...Object.keys(referencedIn(JSON.stringify(config)))],
     problem: problemOf(config, Object.keys(entries), unplaced),
   };

@@ -6,7 +6,7 @@ import { orClose, JsonProcess } from '../json-process.ts';
 import { interrupted, paused } from '../refusals.ts';
 import { Halt, type Run } from '../limits.ts';
 import { failureOf, goalEnding } from './endings.ts';
-import { codexAccount, LOG_IN } from './login.ts';
+import { type Account, codexAccount, LOG_IN } from './login.ts';
 import { AccountReply, type Goal, GoalReply, InitializeReply, ThreadReply } from './messages.ts';
 import { AppServer, Refusal } from './server.ts';
 import { Thread } from './thread.ts';
@@ -37,12 +37,18 @@ async function handshake(codex: Codex, child: JsonProcess): Promise<Pick<Agent, 
   child.send({ method: 'initialized' });
 
   if (AccountReply.parse(await server.call('account/read', {})).requiresOpenaiAuth) {
-    const account = codexAccount(codex.gateway?.key ?? '');
+    const account = accountOf(codex);
     const refusal = account ? await refusalOf(server.call('account/login/start', account)) : 'it has no credentials';
     if (refusal) throw new Halt(paused(`Codex is not logged in: ${refusal}. ${LOG_IN}`));
   }
   const answer = await refusalOf(goalOf(codex, NO_THREAD));
   return { version: /\/(\S+)/.exec(userAgent)?.[1] ?? 'unknown', goalRefusal: goalRefusalOf(answer) };
+}
+
+/** Only a subscription's token goes into the sandbox. */
+function accountOf({ login, gateway }: Codex): Account | null {
+  if (login.subscription) return codexAccount();
+  return gateway && 'codex' in login.providers ? { type: 'apiKey', apiKey: gateway.key } : null;
 }
 
 /** From Codex's answer when asked for the goal of a thread that does not exist. */

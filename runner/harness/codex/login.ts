@@ -51,12 +51,13 @@ const UNATTENDED = {
 };
 const FEATURES_OFF = ['hooks', 'plugins', 'apps', 'shell_snapshot', 'unbounded_connection_retries', 'image_generation'];
 
-type Account =
+export type Account =
   { type: 'apiKey'; apiKey: string } | { type: 'chatgptAuthTokens'; accessToken: string; chatgptAccountId: string };
 
 const codexHome = (): string => process.env.CODEX_HOME || join(homedir(), '.codex');
 
-function storedAccount(): Account | null {
+/** The parameters of `account/login/start`. */
+export function codexAccount(): Account | null {
   const { OPENAI_API_KEY: stored, tokens } = readSettings(join(codexHome(), 'auth.json'), JSON.parse, Auth);
   const apiKey = process.env.CODEX_API_KEY || (tokens ? null : stored || process.env.OPENAI_API_KEY);
   if (apiKey) return { type: 'apiKey', apiKey: apiKey.trim() };
@@ -64,18 +65,12 @@ function storedAccount(): Account | null {
   return { type: 'chatgptAuthTokens', accessToken: tokens.access_token, chatgptAccountId: tokens.account_id };
 }
 
-/** The parameters of `account/login/start`. An API key is replaced by the job's own. */
-export function codexAccount(gatewayKey: string): Account | null {
-  const account = storedAccount();
-  return account?.type === 'apiKey' ? { ...account, apiKey: gatewayKey } : account;
-}
-
 export function codexLogin(gateway: GatewayAddress): Login {
   const { model_providers: tables, ...config } = readSettings(join(codexHome(), 'config.toml'), parse, Config);
   const name = config.model_provider ?? 'openai';
   const openaiUrl = config.openai_base_url ?? (process.env.OPENAI_BASE_URL || undefined);
   const table = tables[name] ?? { requires_openai_auth: name === 'openai' };
-  const stored = storedAccount();
+  const stored = codexAccount();
   const account = table.requires_openai_auth && !table.env_key && !table.experimental_bearer_token ? stored : null;
   const provider = providerOf(table, openaiUrl, account);
 
@@ -105,7 +100,14 @@ export function codexLogin(gateway: GatewayAddress): Login {
   const subscription = account?.type === 'chatgptAuthTokens';
   if (!subscription && secretsOf(provider).length > 0) {
     const url = baseUrlAt(gateway, 'codex');
-    const keyed = { ...withoutAccess(table), base_url: url, ...(!account && { env_key: 'CODEX_PROVIDER_TOKEN' }) };
+    // Codex uses Azure's dialect if it finds that word in the address, which it no longer sees, or as the name.
+    const azure = /azure/i.test(provider.url) && { name: 'azure' };
+    const keyed = {
+      ...withoutAccess(table),
+      ...azure,
+      base_url: url,
+      ...(!account && { env_key: 'CODEX_PROVIDER_TOKEN' }),
+    };
     return {
       ...login(url, keyed, account ? {} : { CODEX_PROVIDER_TOKEN: gateway.key }),
       providers: { codex: provider },

@@ -97,11 +97,27 @@ describe('a call that is cut', () => {
     expect([seen.usage, await asked]).toEqual([usage(100, 0.1), 'cut']);
   });
 
-  test('by an error before anything was written is free', async () => {
-    const { ask, seen } = await gatewayTo(streams({ type: 'error', error: { type: 'overloaded_error' } }));
-    await ask('/v1/messages', body);
-    expect(seen.usage).toEqual(usage(0, 0));
+  test('is not charged for the bytes of a picture, nor in full for what the last call left in the cache', async () => {
+    const picture = { image_url: `data:image/png;base64,${'A'.repeat(2e6)}` };
+    const replies = [spends(0), streams()];
+    const { ask, seen } = await gatewayTo((...call) => replies.shift()!(...call));
+    await ask('/responses', { model: 'm', input: [picture] });
+    await ask('/responses', { model: 'm', input: [picture, { text: 'x'.repeat(384) }] });
+    expect(seen.usage).toEqual({ tokens: 100, costUsd: expect.closeTo(0.4, 2) });
   });
+
+  test.each([
+    ['/v1/messages', { type: 'error', error: { type: 'overloaded_error' } }, 500],
+    ['/responses', { type: 'response.failed', response: { error: { code: 'invalid_image' } } }, 400],
+    ['/responses', { type: 'error', code: 'server_error' }, 500],
+  ])(
+    'by an error before anything was written is free, and the error is known: %s (%#)',
+    async (path, event, status) => {
+      const { gateway, ask, seen } = await gatewayTo(streams(event));
+      await ask(path, body);
+      expect([seen.usage, gateway.lastFailure?.status]).toEqual([usage(0, 0), status]);
+    },
+  );
 });
 
 describe('the budget', () => {

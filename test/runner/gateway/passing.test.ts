@@ -79,7 +79,7 @@ test("a provider's error is passed on for nothing, without the key that it quote
   ];
   const { gateway, ask, seen, received } = await gatewayTo((...call) => replies.shift()!(...call));
   const { status, text, headers } = await ask('/v1/messages');
-  expect([status, text, gateway.lastStatus]).toEqual([401, '{"error":"Wrong key [redacted]"}', 401]);
+  expect([status, text, gateway.lastFailure?.message]).toEqual([401, '{"error":"Wrong key [redacted]"}', text]);
   expect([headers.get('retry-after'), headers.get('x-echo')]).toEqual(['3', null]);
   expect([(await ask('/v1/messages')).status, received.length]).toEqual([307, 2]);
   expect(seen.usage).toEqual({ tokens: 0, costUsd: 0 });
@@ -90,6 +90,12 @@ test('a provider that cannot be reached is a 502, and costs nothing', async () =
   provider.close();
   expect(await ask('/v1/messages')).toMatchObject({ status: 502, text: expect.stringContaining('ECONNREFUSED') });
   expect(seen.usage).toEqual({ tokens: 0, costUsd: 0 });
+});
+
+test('a LiteLLM proxy says which models have a cache, and nothing of its own settings', async () => {
+  const model = { model_name: 'm', model_info: { supports_prompt_caching: true } };
+  const { ask } = await gatewayTo(answers({ data: [{ ...model, litellm_params: { api_base: ADDRESS } }] }));
+  expect(JSON.parse((await ask('/model/info', null, { method: 'GET', body: null })).text)).toEqual({ data: [model] });
 });
 
 test('only calls of a model pass', async () => {

@@ -36,6 +36,11 @@ describe.each(['claude', 'codex', 'goose'] as const)('%s', (harness) => {
   });
 });
 
+test('goose pauses when the account has no credit, though it says nothing of that', async () => {
+  const { run } = await harnessJob('goose', [{ status: 402, error: { message: 'Add credit.' } }]);
+  expect((await run()).ending).toMatchObject({ kind: 'paused', reason: expect.stringContaining('Add credit.') });
+});
+
 test("calls from the agent's shell are counted with its own, and end the job at its budget", async () => {
   const { run, model } = await harnessJob('claude', [{ run: callsFromShell(50) }, { finish: DONE }]);
   const { ending, record } = await run({ prices: { shell: { input: 0, output: 25_000 } }, limits: { usd: 2 } });
@@ -128,11 +133,11 @@ describe('Claude Code', () => {
 test("goose is metered on the user's own path of Chat Completions", async () => {
   const { run, model } = await harnessJob('goose', [{ run: FIX }, { say: DONE }]);
   vi.stubEnv('GOOSE_PROVIDER', 'openai').stubEnv('OPENAI_API_KEY', DUMMY_KEY).stubEnv('OPENAI_HOST', model.url);
-  vi.stubEnv('OPENAI_BASE_PATH', 'team/chat/completions');
-  const { ending, record } = await run();
+  vi.stubEnv('OPENAI_BASE_PATH', 'team/v1/chat/completions');
+  const { ending, record } = await run({ model: 'gpt-5.5' });
   expect([ending, record.tokens]).toMatchObject([outcome('done'), model.requests.length * 120]);
   expect(model.calls()[0]).toMatchObject({
-    path: '/team/chat/completions',
+    path: '/team/v1/chat/completions',
     headers: { authorization: `Bearer ${DUMMY_KEY}` },
   });
 });

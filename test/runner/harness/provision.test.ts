@@ -80,8 +80,8 @@ test('goose gets no key, and a provider that cannot be put behind the gateway is
 
   vi.stubEnv('OPENAI_HOST', 'https://models.example').stubEnv('OPENAI_BASE_PATH', 'inference/v1/chat/completions');
   expect(loginOf('goose')).toMatchObject({
-    env: { OPENAI_BASE_PATH: 'v1/chat/completions' },
-    providers: { OPENAI_HOST: { url: 'https://models.example/inference/', key: 'dummy-openai' } },
+    env: { OPENAI_BASE_PATH: 'chat/completions' },
+    providers: { OPENAI_HOST: { url: 'https://models.example/inference/v1/', key: 'dummy-openai' } },
   });
   vi.stubEnv('OPENAI_HOST', 'models.example');
   expect(loginOf('goose').problem).toContain('is not an address');
@@ -103,7 +103,8 @@ test('opencode and gemini get no key, wherever the user keeps it', async () => {
     apiKey: '{env:WORK_KEY}',
     headers: { 'x-key': '{file:~/team.key}' },
   };
-  const provider = { work: { options }, local: { options: { baseURL: 'http://localhost:1234/v1' } } };
+  const models = { a: { headers: { authorization: 'Bearer {env:WORK_KEY}' } } };
+  const provider = { work: { options, models }, local: { options: { baseURL: 'http://localhost:1234/v1' } } };
   const config = (model: string) =>
     `{ // mine\n "model": "${model}", "mcp": {"mail": {}}, "provider": ${JSON.stringify(provider)}, }`;
   write(join(userHome, '.config/opencode/opencode.jsonc'), config('openrouter/a'));

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { closingJson, strictSchema } from '../../../runner/harness/answer.ts';
 import { objectiveOf } from '../../../runner/harness/goal.ts';
 import { linesOf } from '../../../runner/harness/lines.ts';
-import { resetTime } from '../../../runner/harness/provider-errors.ts';
+import { providerFailure, resetTime } from '../../../runner/harness/provider-errors.ts';
 import { ANSWERS } from '../../../src/protocol/answers.ts';
 
 test('colour codes hide no JSON answer', () => {
@@ -71,4 +71,26 @@ test.each([
   ['Try again later.', null],
 ])('the reset time of "%s"', (message, time) => {
   expect(resetTime(message, now)).toBe(time?.getTime() ?? null);
+});
+
+test.each([
+  [
+    400,
+    'You have reached your specified API usage limits. You will regain access on 2031-02-01 at 00:00 UTC.',
+    'paused',
+  ],
+  [400, 'Your credit balance is too low to access the Anthropic API.', 'paused'],
+  [400, 'Budget has been exceeded! Current cost: 11.2, Max budget: 10.0', 'paused'],
+  [400, 'Billing hard limit has been reached', 'paused'],
+  [400, 'API key not valid. Please pass a valid API key.', 'paused'],
+  [403, 'Key limit exceeded', 'paused'],
+  [403, 'The security token included in the request is invalid.', 'paused'],
+  [400, 'prompt is too long: 250000 tokens > 200000 maximum', 'crashed'],
+  [404, 'model: claude-typo', 'crashed'],
+  [null, 'API Error: 413 Request too large', 'crashed'],
+  [429, 'Rate limit reached for requests', 'outage'],
+  [529, 'Overloaded', 'outage'],
+  [null, 'Connection error.', 'outage'],
+])("a provider's %s with %j leaves the job %s", (status, message, kind) => {
+  expect(providerFailure(message, status, '').kind).toBe(kind);
 });
