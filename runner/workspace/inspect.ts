@@ -1,5 +1,7 @@
 // What an agent's commits would publish.
-import { holdsSecret } from '../system/redact.ts';
+import { Readable } from 'node:stream';
+import { ByteReader } from '../system/byte-reader.ts';
+import { holdsSecret } from '../system/scan.ts';
 import { BadWork } from './bundle.ts';
 import { git, gitStream, mergeBases, records } from './git.ts';
 import { newCommits, type Range } from './history.ts';
@@ -34,11 +36,24 @@ async function committedPaths(gitDir: string, range: Range): Promise<string[]> {
   return records(await git(gitDir, args, { input }), '\0');
 }
 
-async function objectsHoldSecret(gitDir: string, range: Range, secrets: readonly string[]): Promise<boolean> {
-  const objects = await git(gitDir, ['rev-list', '--objects', '--no-object-names', ...newCommits(range)]);
-  if (await holdsSecret(gitStream(gitDir, ['cat-file', '--batch', '--buffer'], { input: objects }), secrets))
-    return true;
-  return holdsSecret(readLfsObjects(gitDir, await storedLfsObjects(gitDir, newCommits(range))), secrets);
+/** The contents of each new commit, tree, blob and LFS object. Each must be read to its end before the next. */
+async function* newObjects(gitDir: string, range: Range): AsyncGenerator<AsyncIterable<Buffer>> {
+  const input = await git(gitDir, ['rev-list', '--objects', '--no-object-names', ...newCommits(range)]);
+  const sizes = await git(gitDir, ['cat-file', '--batch-check=%(objectsize)', '--buffer'], { input });
+  const output = gitStream(gitDir, ['cat-file', '--batch=%(objectsize)', '--buffer'], { input });
+  const reader = new ByteReader(output);
+  try {
+    for (const size of records(sizes)) {
+      await reader.read(`${size}\n`.length);
+      yield reader.take(Number(size));
+      await reader.read('\n'.length);
+    }
+    // Only at its end does git's output tell whether it failed.
+    await reader.next();
+  } finally {
+    await output.return(undefined);
+  }
+  yield* readLfsObjects(gitDir, await storedLfsObjects(gitDir, newCommits(range)));
 }
 
 export async function inspect(
@@ -50,14 +65,13 @@ export async function inspect(
     pullDiff(gitDir, range.start, range.base),
     pullDiff(gitDir, range.head, range.base),
     committedPaths(gitDir, range),
-
-    objectsHoldSecret(gitDir, range, rules.secrets),
+    holdsSecret(newObjects(gitDir, range), rules.secrets),
   ]);
   // Comparing the two diffs also catches a merge that quietly drops a change of the base's.
   const newInPull = [...after].filter(([entry]) => !before.has(entry)).map(([, path]) => path);
   const touched = [...new Set([...committed, ...newInPull])];
   return {
     protectedPaths: touched.filter(protectedBy(rules.protectedPaths)).toSorted(),
-    leaksSecret: inObjects || (await holdsSecret([Buffer.from(touched.join('\0'))], rules.secrets)),
+    leaksSecret: inObjects || (await holdsSecret([Readable.from([Buffer.from(touched.join('\0'))])], rules.secrets)),
   };
 }

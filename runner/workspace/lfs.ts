@@ -42,8 +42,8 @@ export async function storedLfsObjects(mirror: string, revisions: string[]): Pro
   return (await lfsPointers(mirror, revisions)).filter((oid) => existsSync(lfsPath(mirror, oid)));
 }
 
-export async function* readLfsObjects(mirror: string, oids: string[]): AsyncGenerator<Buffer> {
-  for (const oid of oids) yield* createReadStream(lfsPath(mirror, oid)) as AsyncIterable<Buffer>;
+export function* readLfsObjects(mirror: string, oids: string[]): Generator<AsyncIterable<Buffer>> {
+  for (const oid of oids) yield createReadStream(lfsPath(mirror, oid));
 }
 
 /** The bytes come from an agent's workspace, so they are stored only if `oid` is their hash. */

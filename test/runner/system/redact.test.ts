@@ -1,6 +1,8 @@
+import { Readable } from 'node:stream';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { holdsSecret, redact, Redactor } from '../../../runner/system/redact.ts';
+import { redact, Redactor } from '../../../runner/system/redact.ts';
+import { holdsSecret } from '../../../runner/system/scan.ts';
 
 const SECRET = 'p@ss/wörd+"123';
 
@@ -41,12 +43,9 @@ test('however a text is cut, every secret in it is found and redacted, and nothi
       const redactor = new Redactor(secrets);
       const streamed = chunks.map((chunk) => redactor.push(chunk)).join('') + redactor.end();
       expect(streamed).toBe(hidden.join('').replace(/\*+/g, '[redacted]'));
-      expect(
-        await holdsSecret(
-          chunks.map((chunk) => Buffer.from(chunk)),
-          secrets,
-        ),
-      ).toBe(hidden.includes('*'));
+      expect(await holdsSecret([Readable.from(chunks.map((chunk) => Buffer.from(chunk)))], secrets)).toBe(
+        hidden.includes('*'),
+      );
     },
   );
   await fc.assert(property, { numRuns: 500 });

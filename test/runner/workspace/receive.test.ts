@@ -50,16 +50,18 @@ test.each([
   expect((await deliver()).protectedPaths).toEqual(expected);
 });
 
-test('a secret is found in a binary file that was deleted again, in a path and in a message', async () => {
+test('a secret is found in a binary file that was deleted again, an archive, a path and a message', async () => {
   const { job, mirror } = world('put old.txt already-public');
   const { agent, deliver, delivery } = await job();
-  await agent(String.raw`printf '\0\1in-binary\0' >blob; save; rm blob; put in/a-path x; save 'Use in-message'`);
+  await agent(
+    String.raw`printf '\0\1in-binary\0' >blob; save; rm blob; yes in-archive | head -99 | gzip >z; put in/a-path x; save 'Use in-message'`,
+  );
   await deliver();
   const leaks = [];
-  for (const secret of ['in-binary', 'in/a-path', 'in-message', 'already-public']) {
+  for (const secret of ['in-binary', 'in-archive', 'in/a-path', 'in-message', 'already-public']) {
     leaks.push((await mirror.receive({ ...delivery, secrets: [secret] })).leaksSecret);
   }
-  expect(leaks).toEqual([true, true, true, false]);
+  expect(leaks).toEqual([true, true, true, true, false]);
 });
 
 test('a bundle is refused if it is a link, a pipe, huge, cut short, malformed or of other history', async () => {
