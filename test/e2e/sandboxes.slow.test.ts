@@ -69,7 +69,7 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     writeFileSync(canary, 'in the home');
     const agent = `
       { cat ${canary}; find ${user.stateDir} -type f ! -path '*/workspaces/*' ! -path '*/objects/*' -exec cat {} +
-        cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline .git/config; } 2>/dev/null | node -p "fs.readFileSync(0, 'hex')" > seen.hex
+        cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline .git/config; } 2>/dev/null | node -p "fs.readFileSync(0).reverse().toString('hex')" > seen.hex
       printf '#!/bin/sh\\ntouch ${planted} || true\\n' > .git/plant; chmod +x .git/plant; .git/plant
       mkdir -p .git/hooks
       for hook in pre-commit post-commit pre-push reference-transaction; do cp .git/plant .git/hooks/$hook; done
@@ -84,8 +84,10 @@ describe.each(['host', 'container'] as const)('%s', (kind) => {
     });
     await expect.poll(() => repo.pulls(), { timeout: 90_000 }).toHaveLength(1);
 
-    // In hex, or a secret in it would have stopped the push.
-    const seen = Buffer.from((await repo.file('seen.hex', 'fix/issue-1-issue-1'))!, 'hex').toString();
+    // Backwards, or a secret in it would have stopped the push.
+    const seen = Buffer.from((await repo.file('seen.hex', 'fix/issue-1-issue-1'))!, 'hex')
+      .reverse()
+      .toString();
     expect(seen).toContain('SLUICE_STAGE=work');
     for (const secret of ['in the home', token, forge.token, user.worker().adminToken])
       expect(seen).not.toContain(secret);
