@@ -10,7 +10,7 @@ import type { IssueView } from '../protocol/views.ts';
 import { apply } from '../reconcile/commit.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import type { Event } from '../workflow/events.ts';
-import { agentTaskOf, needsApproval, reasonOf, stageOf } from '../workflow/selectors.ts';
+import { agentTaskOf, costOf, needsApproval, reasonOf, stageOf } from '../workflow/selectors.ts';
 import type { Handlers } from './handler.ts';
 import { requireScope } from './scopes.ts';
 
@@ -90,7 +90,7 @@ export function issueView({ issue, repo, scope }: ListedIssue): IssueView {
     pr: change.pull?.number ?? null,
     prUrl: change.pull?.url ?? null,
     merged: change.pull?.state === 'merged',
-    costUsd: workflow.totalUsd,
+    ...costOf(workflow),
     changedAt: issue.changedAt ?? issue.updatedAt,
   };
 }

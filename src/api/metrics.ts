@@ -79,8 +79,13 @@ function scopeGauges(scopes: ScopeView[]): string[] {
     ),
     gauge(
       'daily_budget_usd',
-      'Dollars allowed per UTC day.',
+      'Dollars allowed per UTC day, alone or together with other scopes.',
       each((s) => s.today.budgetUsd),
+    ),
+    gauge(
+      'daily_budget_used_usd',
+      'Dollars spent of that budget, by every scope that draws on it.',
+      each((s) => s.today.sharedUsd ?? s.today.usd),
     ),
     gauge(
       'spent_today_tokens',
@@ -89,8 +94,21 @@ function scopeGauges(scopes: ScopeView[]): string[] {
     ),
     gauge(
       'daily_budget_tokens',
-      'Tokens allowed per UTC day.',
+      'Tokens allowed per UTC day, alone or together with other scopes.',
       each((s) => s.today.tokenBudget),
+    ),
+    gauge(
+      'daily_budget_used_tokens',
+      'Tokens used of that budget, by every scope that draws on it.',
+      each((s) => s.today.sharedTokens ?? s.today.tokens),
+    ),
+    gauge(
+      'daily_budget_shared',
+      '1 if the scope draws on the shared budget.',
+      by('unit', ({ today }) => ({
+        usd: Number(today.sharedUsd !== null),
+        tokens: Number(today.sharedTokens !== null),
+      })),
     ),
     gauge(
       'stopped',

@@ -1,11 +1,12 @@
 import { readActivity, readLastEvent, readTallies, type ScopeReading, type Tally } from '../ledger/activity.ts';
 import { MOST_FAILED_IN_ROW } from '../ledger/conditions.ts';
 import { listRunners, listStartedJobs } from '../ledger/lists.ts';
+import { SHARED_DAILY_BUDGET } from '../protocol/settings.ts';
 import { type JobView, Problem, type ScopeView } from '../protocol/views.ts';
 import { IssueState, Lane } from '../protocol/vocabulary.ts';
 import type { Invocation } from '../runtime/invocation.ts';
 import { nextToAdmit } from '../scheduler/admit.ts';
-import { isSpent } from '../scheduler/budget.ts';
+import { exhausted } from '../scheduler/budget.ts';
 import { holdsOn } from '../scheduler/holds.ts';
 import type { Handlers } from './handler.ts';
 import { requireScope } from './scopes.ts';
@@ -41,8 +42,7 @@ async function isAboutToAdmit(run: Invocation, { name, stopped }: ScopeView): Pr
 }
 
 function scopeView(reading: ScopeReading, tallies: Tally[], running: JobView[]): ScopeView {
-  const { scope, activity, spent, left } = reading;
-  const { settings } = scope;
+  const { scope, activity, budgets } = reading;
   const total = (which: (tally: Tally) => boolean): number =>
     tallies.filter(which).reduce((sum, { issues }) => sum + issues, 0);
   const states = IssueState.options.map((state) => [
@@ -50,8 +50,8 @@ function scopeView(reading: ScopeReading, tallies: Tally[], running: JobView[]):
     total((t) => t.state === state && (t.open === 1 || state === 'done')),
   ]);
   const lanes = Lane.options.map((lane) => [lane, total((t) => t.lane === lane && t.open === 1)]);
-  const budgetSpent = running.length === 0 && isSpent(left);
-  const hasJobs = !scope.dryRun && (running.length > 0 || (activity.awaitingRunner && !budgetSpent));
+  const canStart = activity.awaitingPush || (activity.awaitingAgent && !exhausted(budgets));
+  const hasJobs = !scope.dryRun && (running.length > 0 || canStart);
   return {
     name: scope.name,
     repos: activity.repos,
@@ -60,7 +60,7 @@ function scopeView(reading: ScopeReading, tallies: Tally[], running: JobView[]):
     cycles: scope.cycle,
     syncing: activity.syncing,
     busy: hasJobs || activity.reconciling || activity.writing,
-    held: holdsOn(reading, budgetSpent),
+    held: holdsOn(reading, running.length > 0),
     problems: [
       ...activity.troubles.map((trouble) => Problem.parse(JSON.parse(trouble))),
       ...activity.paused.map((repo): Problem => ({
@@ -72,6 +72,17 @@ function scopeView(reading: ScopeReading, tallies: Tally[], running: JobView[]):
     lanes: Object.fromEntries(lanes) as ScopeView['lanes'],
     maxParallel: scope.maxParallel,
     running,
-    today: { ...spent, budgetUsd: settings.daily_budget_usd, tokenBudget: settings.daily_token_budget },
+    today: todayView(reading),
+  };
+}
+
+function todayView({ scope, spent, budgets }: ScopeReading): ScopeView['today'] {
+  const { daily_budget_usd: ownUsd, daily_token_budget: ownTokens } = scope.settings;
+  return {
+    ...spent,
+    budgetUsd: ownUsd ?? SHARED_DAILY_BUDGET.usd,
+    tokenBudget: ownTokens ?? SHARED_DAILY_BUDGET.tokens,
+    sharedUsd: ownUsd === undefined ? budgets.usd.spent : null,
+    sharedTokens: ownTokens === undefined ? budgets.tokens.spent : null,
   };
 }

@@ -63,6 +63,17 @@ export async function readOverview(run: Invocation, scope: string | undefined): 
   };
 }
 
+/** The most that these scopes can spend today. The shared budget counts once, less what other scopes have drawn. */
+export function budgetOf(scopes: Pick<ScopeView, 'today'>[]): number {
+  const days = scopes.map(({ today }) => today);
+  const own = sum(days, ({ sharedUsd, budgetUsd }) => (sharedUsd === null ? budgetUsd : 0));
+  const sharing = days.filter(({ sharedUsd }) => sharedUsd !== null);
+  const [shared] = sharing;
+  if (!shared) return own;
+  const byOthers = Math.max((shared.sharedUsd ?? 0) - sum(sharing, ({ usd }) => usd), 0);
+  return own + Math.max(shared.budgetUsd - byOthers, 0);
+}
+
 /** Surfaced issues on which the workflow waits for a decision. The interactive lane is surfaced too, and asks nothing. */
 async function readQuestions(run: Invocation, scope?: string): Promise<{ issues: IssueView[]; more: boolean }> {
   const query = { scope, state: 'surfaced', limit: MOST_COUNTED } as const;

@@ -1,4 +1,5 @@
 import { dayOf } from '../ledger/ledger.ts';
+import { type Cost, costOfDay, totalCost } from '../protocol/cost.ts';
 import { DAY } from '../protocol/duration.ts';
 import type { DayView } from '../protocol/views.ts';
 import { sum } from './format.ts';
@@ -6,7 +7,7 @@ import { sum } from './format.ts';
 const MOST_DAYS = 30;
 const FEWEST_DAYS = 14;
 
-export type Day = Pick<DayView, 'day' | 'usd' | 'done' | 'backlog'>;
+export type Day = Pick<DayView, 'day' | 'done' | 'backlog'> & Cost;
 
 /** One total for each day up to today. On a day for which a scope has no row, its backlog stays as it was. */
 export function series(rows: DayView[], now: number): Day[] {
@@ -18,7 +19,7 @@ export function series(rows: DayView[], now: number): Day[] {
     for (const { scope, backlog } of own) backlogs.set(scope, backlog);
     return {
       day,
-      usd: sum(own, ({ usd }) => usd),
+      ...totalCost(own.map(costOfDay)),
       done: sum(own, ({ done }) => done),
       backlog: sum([...backlogs.values()], (backlog) => backlog),
     };

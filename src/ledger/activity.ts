@@ -2,8 +2,8 @@
 import { type SQL, sql } from 'drizzle-orm';
 import type { IssueState, Lane } from '../protocol/vocabulary.ts';
 import { inOutage, queued, underLimit, underOpenPulls, workable } from './admission.ts';
+import { type DailyBudgets, dailyBudgets, type Spending, spentToday } from './budgets.ts';
 import { inRun, liveJob, onlineSince, reconcilable, repoName, repoPaused, sendable, stuck } from './conditions.ts';
-import { leftToday, spentToday } from './days.ts';
 import { able } from './leases.ts';
 import { fromJson, type Ledger } from './ledger.ts';
 import { RESOLVE_AGAIN, type ScopeRow, scopes } from './schema.ts';
@@ -18,6 +18,9 @@ const repoNames = (where: SQL): SQL<string[]> =>
 const hasQueued = sql`EXISTS (SELECT 1 FROM issues WHERE issues.repo_id = repos.id AND issues.open = 1 AND ${queued} AND NOT issues.begun)`;
 const jobsIn = (states: string): SQL =>
   sql`jobs WHERE ${liveJob} AND jobs.state IN (${sql.raw(states)}) AND jobs.scope = scopes.name`;
+const awaitsRunner = (which: SQL): SQL<boolean> =>
+  exists(sql`${jobsIn("'ready', 'leased'")} AND ${which}
+    AND (SELECT NOT ${repoPaused} FROM repos WHERE repos.id = jobs.repo_id)`);
 
 /** As `Problem`s in JSON. The `|| ''` keeps each a text, which `json_group_array` would otherwise nest. */
 const problem = (message: SQL): SQL => sql`json_object('kind', 'issue', 'message', ${message}) || '' AS text`;
@@ -43,7 +46,9 @@ export interface Activity {
   /** Issues that are due, or in a wait that ends by itself. */
   reconciling: boolean;
   writing: boolean;
-  awaitingRunner: boolean;
+  /** Jobs that have not started: those with an agent, and those that only push, which need no budget. */
+  awaitingAgent: boolean;
+  awaitingPush: boolean;
   /** The harnesses of ready jobs that no runner online can take. */
   unserved: string[];
   /** Repositories, by name. */
@@ -58,8 +63,8 @@ export interface Activity {
 export interface ScopeReading {
   scope: ScopeRow;
   activity: Activity;
-  spent: { usd: number; tokens: number };
-  left: { usd: number; tokens: number };
+  spent: Spending;
+  budgets: DailyBudgets;
   lastEvent: number;
 }
 
@@ -86,8 +91,8 @@ export function readActivity({ db }: Ledger, name: string | undefined, now: numb
     .select({
       scope: scopes,
       activity: activityColumns(now),
-      spent: { usd: spentToday('usd', now), tokens: spentToday('tokens', now) },
-      left: { usd: leftToday('usd', now), tokens: leftToday('tokens', now) },
+      spent: spentToday(now),
+      budgets: dailyBudgets(now),
       lastEvent: LAST_EVENT,
     })
     .from(scopes)
@@ -113,8 +118,8 @@ function activityColumns(now: number): { [Key in keyof Activity]: SQL<Activity[K
     writing:
       exists(sql`outbox CROSS JOIN issues CROSS JOIN repos WHERE issues.id = outbox.issue_id AND ${itsIssues} AND ${sendable}
       AND NOT EXISTS (SELECT 1 FROM outbox first WHERE first.issue_id = issues.id AND first.trouble ->> 'kind' = 'setup')`),
-    awaitingRunner: exists(sql`${jobsIn("'ready', 'leased'")}
-      AND (SELECT NOT ${repoPaused} FROM repos WHERE repos.id = jobs.repo_id)`),
+    awaitingAgent: awaitsRunner(sql`jobs.kind != 'publish'`),
+    awaitingPush: awaitsRunner(sql`jobs.kind = 'publish'`),
     unserved: texts(sql`SELECT DISTINCT jobs.harness AS text FROM ${jobsIn("'ready'")} AND NOT EXISTS (
       SELECT 1 FROM runners CROSS JOIN repos WHERE repos.id = jobs.repo_id AND runners.seen_at > ${onlineSince(now)} AND ${able(sql`runners.info`)})`),
     atLimit: repoNames(sql`scopes.start_limit IS NOT NULL AND ${workable} AND ${hasQueued} AND ${underLimit} <= 0`),

@@ -22,6 +22,15 @@ export interface CheckedConfig {
 /** Every host that any config has had. */
 export const readHosts = ({ db }: Ledger): Promise<HostRow[]> => db.select().from(hosts);
 
+/** A renamed scope is known by its repositories. The second statement follows one that is renamed again. */
+const FIND_SUCCESSORS = [
+  sql`UPDATE scopes SET successor = coalesce((SELECT later.name FROM repos CROSS JOIN scopes later CROSS JOIN sources
+    WHERE repos.scope = scopes.name AND later.active AND sources.scope = later.name AND sources.origin = repos.origin
+      AND sources.owner = lower(repos.owner) AND sources.name IN (lower(repos.name), '*')), successor) WHERE NOT active`,
+  sql`UPDATE scopes SET successor = later.successor FROM scopes later
+    WHERE later.name = scopes.successor AND later.successor IS NOT NULL`,
+];
+
 export async function storeConfig(ledger: Ledger, checked: CheckedConfig, now: number): Promise<void> {
   const names = Object.keys(checked.config.scopes);
   await ledger.batch([
@@ -36,6 +45,7 @@ export async function storeConfig(ledger: Ledger, checked: CheckedConfig, now: n
     sql`UPDATE scopes SET active = 0 WHERE name NOT IN ${each(names)}`,
     sql`DELETE FROM sources WHERE scope NOT IN ${each(names)}`,
     ...Object.entries(checked.config.scopes).flatMap(([name, scope]) => storeScope(ledger, name, scope, checked, now)),
+    ...FIND_SUCCESSORS,
     sql`UPDATE repos SET listed = 0 WHERE listed AND source_id NOT IN (SELECT id FROM sources)`,
     sql`UPDATE repos SET read = 0, pass = NULL, leased_at = 0 WHERE listed`,
     sql`DELETE FROM people`,
@@ -55,11 +65,13 @@ function storeScope(
   const only = options?.only ? namedKeys(options).map((key) => key.toLowerCase()) : null;
   const set = {
     active: true,
+    successor: null,
     settings,
     maxParallel: maxParallel(settings),
     everyMs,
     trustedOwners: owners,
     trustedUsers: config.trusted_users,
+    prices: config.prices,
     appliedAt: now,
     foreground: options !== undefined,
     startLimit: options?.limit ?? null,

@@ -1,39 +1,40 @@
 // Each scope's spend and progress per UTC day.
 import { type SQL, sql } from 'drizzle-orm';
 import type { Write } from '../workflow/writes.ts';
-import { dayOf, type Ledger } from './ledger.ts';
+import { shares, type Spending } from './budgets.ts';
+import { dayOf, type Guard, type Ledger } from './ledger.ts';
 import { days } from './schema.ts';
 
 const backlogOf = (scope: string): SQL => sql`(
   SELECT coalesce(sum(issues), 0) FROM repos JOIN tallies ON tallies.repo_id = repos.id
   WHERE repos.scope = ${scope} AND repos.listed AND tallies.open AND tallies.lane = 'headless' AND tallies.state != 'done')`;
 
-/** Adds to the day's totals and notes the backlog. With nothing new it writes nothing. */
-export function addToDay(scope: string, now: number, { usd = 0, tokens = 0, done = 0 } = {}, when: SQL = sql`1`): SQL {
-  return sql`INSERT INTO days (scope, day, usd, tokens, done, backlog)
-    SELECT ${scope}, ${dayOf(now)}, ${usd}, ${tokens}, ${done}, ${backlogOf(scope)} WHERE ${when}
-    ON CONFLICT DO UPDATE SET
-      usd = usd + excluded.usd, tokens = tokens + excluded.tokens, done = done + excluded.done, backlog = excluded.backlog
-    WHERE excluded.usd + excluded.tokens + excluded.done > 0 OR backlog != excluded.backlog`;
+/** Adds to the day's finished issues and notes the backlog. With nothing new it writes nothing. */
+export function addToDay(scope: string, now: number, { done = 0 } = {}): SQL {
+  return sql`INSERT INTO days (scope, day, done, backlog) VALUES (${scope}, ${dayOf(now)}, ${done}, ${backlogOf(scope)})
+    ON CONFLICT DO UPDATE SET done = done + excluded.done, backlog = excluded.backlog
+    WHERE excluded.done > 0 OR backlog != excluded.backlog`;
 }
 
-const COLUMNS = { usd: ['usd', 'budget_usd'], tokens: ['tokens', 'token_budget'] } as const;
+const itsRow = (scope: string, now: number): SQL => sql`scope = ${scope} AND day = ${dayOf(now)}`;
 
-/** What the scope in the query has spent today, in jobs that have ended. */
-export const spentToday = (unit: 'usd' | 'tokens', now: number): SQL<number> =>
-  sql`coalesce((SELECT ${sql.raw(unit)} FROM days WHERE days.scope = scopes.name AND day = ${dayOf(now)}), 0)`;
+/** Makes sure that the day has its row. */
+const openDay = (scope: string, now: number): SQL => sql`INSERT INTO days (scope, day, backlog)
+  SELECT ${scope}, ${dayOf(now)}, ${backlogOf(scope)} WHERE NOT EXISTS (SELECT 1 FROM days WHERE ${itsRow(scope, now)})`;
 
-/** What its started jobs may yet cost: a running one its whole ceiling, a finishing one what it used. */
-function reserved(unit: 'usd' | 'tokens'): SQL<number> {
-  const [used, ceiling] = COLUMNS[unit];
-  return sql`(SELECT total(${sql.raw(`iif(state = 'running', max(${used}, ${ceiling}), ${used})`)}) FROM jobs started
-    WHERE started.ended_at IS NULL AND started.state IN ('running', 'finishing') AND started.scope = scopes.name)`;
-}
-
-/** What the scope in the query has left today, once its started jobs are counted. */
-export function leftToday(unit: 'usd' | 'tokens', now: number): SQL<number> {
-  const setting = unit === 'usd' ? 'daily_budget_usd' : 'daily_token_budget';
-  return sql`((scopes.settings ->> ${setting}) - ${spentToday(unit, now)} - ${reserved(unit)})`;
+/** Adds a job's spending to the day, if the guard holds. */
+export function chargeDay(scope: string, now: number, spending: Spending, guard: Guard): SQL[] {
+  const { usd, tokens, costIsEstimate, costIsPartial } = spending;
+  if (usd === 0 && tokens === 0 && !costIsPartial) return [];
+  return [
+    openDay(scope, now),
+    sql`UPDATE days SET usd = usd + ${usd}, tokens = tokens + ${tokens},
+        shared_usd = shared_usd + iif(${shares('usd')}, ${usd}, 0),
+        shared_tokens = shared_tokens + iif(${shares('tokens')}, ${tokens}, 0),
+        cost_is_estimate = cost_is_estimate OR ${Number(costIsEstimate)},
+        cost_is_partial = cost_is_partial OR ${Number(costIsPartial)}
+      FROM scopes WHERE scopes.name = ${scope} AND ${itsRow(scope, now)} AND ${guard}`,
+  ];
 }
 
 /** Puts `write` in the issue's outbox, unless the scope has already done so today. True if it did. */
@@ -44,8 +45,10 @@ export async function announceBudgetOnce(
   write: Write,
   now: number,
 ): Promise<boolean> {
-  const unannounced = sql`scope = ${scope} AND day = ${dayOf(now)} AND NOT budget_hit`;
-  const [queued = []] = await ledger.batch([
+  const unannounced = sql`${itsRow(scope, now)} AND NOT budget_hit`;
+  const [, queued = []] = await ledger.batch([
+    // Other scopes may have used the budget before this one did anything today.
+    openDay(scope, now),
     sql`INSERT INTO outbox (issue_id, marker, write) SELECT ${issue}, '', ${JSON.stringify(write)} FROM days WHERE ${unannounced} RETURNING id`,
     sql`UPDATE days SET budget_hit = 1 WHERE ${unannounced}`,
   ]);

@@ -150,7 +150,12 @@ export async function confirmLease(
   now: number,
 ): Promise<{ cancelled: boolean } | undefined> {
   // The slot goes back only together with what it cost, or the day's budget would lose sight of that.
-  const used = usage && ({ state: 'finishing', usd: usage.costUsd ?? 0, tokens: usage.tokens } as const);
+  // A runner that has lost the job's journal says 0, which must not undo what its heartbeats said.
+  const used = usage && {
+    state: 'finishing' as const,
+    usd: sql`max(usd, ${usage.costUsd ?? 0})`,
+    tokens: sql`max(tokens, ${usage.tokens})`,
+  };
   const [job] = await db
     .update(jobs)
     .set({ leasedUntil: now + LEASE_MS, ...used })

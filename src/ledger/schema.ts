@@ -5,6 +5,7 @@ import { customType, index, integer, primaryKey, real, sqliteTable, text, unique
 import * as z from 'zod';
 import { NEW_WORK, UNSCORED } from '../backlog/rank.ts';
 import type { GoalHandle, JobKind, JobSpec, PromptContext, RunnerInfo } from '../protocol/job.ts';
+import type { Prices } from '../protocol/prices.ts';
 import { Reason } from '../protocol/reasons.ts';
 import type { HarnessRecord } from '../protocol/result.ts';
 import { ScopeSettings } from '../protocol/settings.ts';
@@ -52,33 +53,44 @@ export const hosts = sqliteTable('hosts', {
   writesRestoredAt: count(),
 });
 
-export const scopes = sqliteTable('scopes', {
-  name: text().primaryKey(),
-  active: flag(),
-  stopped: flag(),
-  /** Its repositories are in `sources`. */
-  settings: parsed(ScopeSettings.omit({ repos: true })).notNull(),
-  maxParallel: count(),
-  everyMs: count(),
-  trustedOwners: json<Record<string, string[]>>().notNull(),
-  trustedUsers: json<string[]>().notNull(),
-  appliedAt: count(),
-  /** Its config came from `drain` or `run`, which also set the next four. */
-  foreground: flag(),
-  startLimit: integer(),
-  force: flag(),
-  dryRun: flag(),
-  /** The keys that `run` named, in lower case. */
-  only: json<string[]>(),
-  runId: text().notNull(),
-  runStartedAt: count(),
-  runCompletedAt: integer(),
-  /** Refreshes since the config was applied. */
-  cycle: count(),
-  /** The last repository that this refresh has polled. Kept here, so that an unchanged repository costs no write. */
-  polledThrough: integer(),
-  refreshAt: count(),
-});
+export const scopes = sqliteTable(
+  'scopes',
+  {
+    name: text().primaryKey(),
+    active: flag(),
+    stopped: flag(),
+    /** The scope that took over its repositories when it left the config, and so bears what it has spent. */
+    successor: text(),
+    /** Its repositories are in `sources`. */
+    settings: parsed(ScopeSettings.omit({ repos: true })).notNull(),
+    maxParallel: count(),
+    everyMs: count(),
+    trustedOwners: json<Record<string, string[]>>().notNull(),
+    trustedUsers: json<string[]>().notNull(),
+    prices: json<Prices>().notNull().default({}),
+    appliedAt: count(),
+    /** Its config came from `drain` or `run`, which also set the next four. */
+    foreground: flag(),
+    startLimit: integer(),
+    force: flag(),
+    dryRun: flag(),
+    /** The keys that `run` named, in lower case. */
+    only: json<string[]>(),
+    runId: text().notNull(),
+    runStartedAt: count(),
+    runCompletedAt: integer(),
+    /** Refreshes since the config was applied. */
+    cycle: count(),
+    /** The last repository that this refresh has polled. Kept here, so that an unchanged repository costs no write. */
+    polledThrough: integer(),
+    refreshAt: count(),
+  },
+  (t) => [
+    index('scopes_successor')
+      .on(t.successor)
+      .where(sql`successor IS NOT NULL`),
+  ],
+);
 
 /** Values of `sources.dueAt`. Admission waits for a source that has never been resolved, but not for a second look. */
 export const [UNRESOLVED, RESOLVE_AGAIN] = [0, 1];
@@ -422,6 +434,11 @@ export const days = sqliteTable(
     day: text().notNull(),
     usd: real().notNull().default(0),
     tokens: count(),
+    /** How much of these two was drawn from the shared budget. */
+    sharedUsd: real().notNull().default(0),
+    sharedTokens: count(),
+    costIsEstimate: flag(),
+    costIsPartial: flag(),
     done: count(),
     backlog: count(),
     budgetHit: flag(),

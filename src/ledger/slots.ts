@@ -1,8 +1,9 @@
 // Starting a leased job.
 import { and, eq, type SQL, sql } from 'drizzle-orm';
 import { HEARTBEAT_MS, LEASE_MS, type StartHold } from '../protocol/job.ts';
+import type { Prices } from '../protocol/prices.ts';
 import type { Settings } from '../protocol/settings.ts';
-import { leftToday } from './days.ts';
+import { type DailyBudgets, dailyBudgets, leftToday } from './budgets.ts';
 import { holds, type LeaseRef, others, outranks, sameScope, startable, withScopeAndRepo } from './leases.ts';
 import type { Guard, Ledger, Statement } from './ledger.ts';
 import { type JobRow, jobs, scopes } from './schema.ts';
@@ -11,13 +12,6 @@ import { type JobRow, jobs, scopes } from './schema.ts';
 const ASKING_MS = 1.5 * HEARTBEAT_MS;
 /** Sums of dollars are not exact. */
 const ROUNDING = 1e-6;
-
-/** What is left of the day's budgets, with the scope's running jobs counted at their ceilings. */
-export interface RemainingBudget {
-  usd: number;
-  tokens: number;
-  running: number;
-}
 
 export interface Ceiling {
   usd: number;
@@ -39,17 +33,9 @@ export function readLeasedJob(
   { db }: Ledger,
   lease: LeaseRef,
   now: number,
-): Promise<{ job: JobRow; settings: Settings; remaining: RemainingBudget } | undefined> {
+): Promise<{ job: JobRow; settings: Settings; prices: Prices; today: DailyBudgets } | undefined> {
   return db
-    .select({
-      job: jobs,
-      settings: scopes.settings,
-      remaining: {
-        usd: leftToday('usd', now),
-        tokens: leftToday('tokens', now),
-        running: others('running', sameScope),
-      },
-    })
+    .select({ job: jobs, settings: scopes.settings, prices: scopes.prices, today: dailyBudgets(now) })
     .from(jobs)
     .innerJoin(scopes, eq(scopes.name, jobs.scope))
     .where(holds(lease))

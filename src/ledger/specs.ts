@@ -3,18 +3,23 @@ import { authorOf } from '../protocol/commits.ts';
 import { millis } from '../protocol/duration.ts';
 import type { JobKind, JobSpec } from '../protocol/job.ts';
 import { stagePlan } from '../protocol/stages.ts';
+import { jobLimits } from '../workflow/allowance.ts';
 import { answers } from '../workflow/feedback.ts';
 import { openPullOf } from '../workflow/selectors.ts';
-import type { AgentTask, Change } from '../workflow/state.ts';
+import type { AgentTask, WorkflowState } from '../workflow/state.ts';
 import { baseOf, fullName, type Issue, type RepoContext } from './context.ts';
 
 export const jobKindOf = ({ kept }: AgentTask): JobKind => (kept?.approved ? 'publish' : 'stage');
 
 /** `work` is null for triage. */
-export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTask; change: Change } | null): JobSpec {
+export function specOf(
+  context: RepoContext,
+  work: { issue: Issue; task: AgentTask; state: WorkflowState } | null,
+): JobSpec {
   const { host, scope, repo } = context;
   const { settings } = scope;
-  const { issue, task, change } = work ?? {};
+  const { issue, task, state } = work ?? {};
+  const change = state?.change;
   const stage = task?.stage ?? 'triage';
   const { harness, model, effort, timeoutMs } = stagePlan(settings, stage);
   const goal = task?.goal ?? null;
@@ -50,7 +55,7 @@ export function specOf(context: RepoContext, work: { issue: Issue; task: AgentTa
     directorMode: settings.director_mode,
     timeoutMs,
     silenceMs: millis(settings.max_silence),
-    maxTurns: settings.max_turns,
+    maxTurns: jobLimits(settings, state?.counters).turns,
     setup: settings.setup ?? null,
     verify: settings.verify ?? null,
     resume: goal && { harness: goal.harness, session: goal.session, workspace: goal.workspace },

@@ -26,6 +26,9 @@ import { each, type Guard, type Ledger, type Statement } from './ledger.ts';
 import { events, type IssueRow, issues, jobs, outbox, repos } from './schema.ts';
 import { jobKindOf, specOf } from './specs.ts';
 
+/** A push costs nothing, so it must not stand in line behind jobs that wait for the budget. */
+const BEFORE_ANY_AGENT = -1;
+
 export interface IssueUpdate {
   /** As it was when the decision was made. */
   context: IssueContext;
@@ -142,13 +145,14 @@ function statementsFor({ db }: Ledger, { context, decision }: IssueUpdate, effec
     case 'create-job': {
       const { stage, goal } = effect.task;
       const { harness, maxParallel } = stagePlan(scope.settings, stage);
-      const job = { scope: scope.name, repoId: repo.id, issueId: issue.id, stage, urgency: issue.urgency };
+      const kind = jobKindOf(effect.task);
+      const urgency = kind === 'publish' ? BEFORE_ANY_AGENT : issue.urgency;
+      const job = { scope: scope.name, repoId: repo.id, issueId: issue.id, kind, stage, urgency };
       const takeTurn = sql`UPDATE repos SET served_at = (SELECT max(served_at) FROM repos WHERE scope = ${scope.name}) + 1
         WHERE id = ${repo.id}`;
       return [
         db.insert(jobs).values({
           ...job,
-          kind: jobKindOf(effect.task),
           harness: goal?.harness ?? harness,
           stageCap: maxParallel,
           state: 'admitted',
@@ -160,7 +164,7 @@ function statementsFor({ db }: Ledger, { context, decision }: IssueUpdate, effec
     case 'offer-job': {
       const { task } = effect;
       const offered = {
-        spec: specOf(context, { issue, task, change: decision.state.change }),
+        spec: specOf(context, { issue, task, state: decision.state }),
         promptContext: effect.context,
         state: sql`iif(state = 'admitted', 'ready', state)`,
         preferredRunner: task.kept?.runner ?? task.goal?.runner,

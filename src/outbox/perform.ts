@@ -15,7 +15,7 @@ import { readPullCommands } from '../sync/comments.ts';
 import { trustedAmong } from '../sync/people.ts';
 import { refreshIssue } from '../sync/store.ts';
 import type { Tracker } from '../tracker/tracker.ts';
-import { closes, withGateTable } from '../workflow/wording.ts';
+import { closes, withSummary } from '../workflow/wording.ts';
 import { PullState, type Write, type WriteOf, type WriteResult } from '../workflow/writes.ts';
 import { type Attempt, postOnce } from './comments.ts';
 import { notify } from './notify.ts';
@@ -124,7 +124,7 @@ const ACTIONS: { [Kind in Write['kind']]: (on: WriteContext, write: WriteOf<Kind
 
   async 'gate-table'({ forge }, { pull: number, table }) {
     const pull = await forge.pull(number);
-    const edited = withGateTable(pull?.body ?? '', table);
+    const edited = withSummary(pull?.body ?? '', table);
     if (pull && edited !== pull.body) await forge.editPull(number, edited);
   },
 

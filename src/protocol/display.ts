@@ -1,5 +1,6 @@
 // How values are shown to people, in the terminal, the dashboard and on the forge alike.
 import stripAnsi from 'strip-ansi';
+import type { Cost } from './cost.ts';
 import type { HarnessRecord } from './result.ts';
 
 export const STEERING = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
@@ -13,12 +14,19 @@ export const grouped = (count: number | string): string => String(count).replace
 export const dollars = (usd: number): string =>
   usd > 0 && usd < 0.005 ? 'under $0.01' : `$${grouped(usd.toFixed(2))}`;
 
+/** Work whose cost is not known was not free, so it is never shown as $0.00. */
+export function formatCost({ costUsd, costIsEstimate, costIsPartial }: Cost): string {
+  if (costIsPartial && costUsd < 0.005) return 'unknown';
+  return `${costIsPartial ? 'at least ' : ''}${dollars(costUsd)}${costIsEstimate ? ' (an estimate)' : ''}`;
+}
+
 export const shortSha = (sha: string, length = 7): string => sha.slice(0, length);
 
 export const timestamp = (at: number): string => new Date(at).toISOString().replace(/\.\d+/, '');
 
 /** A harness's record as rows for a person. Null leaves a row out. */
 export function recordFacts(record: HarnessRecord): Record<string, string | null> {
+  const { costUsd, costIsEstimate } = record;
   return {
     Model: record.model,
     Mode: `${record.mode} (${record.modeReason})`,
@@ -29,7 +37,7 @@ export function recordFacts(record: HarnessRecord): Record<string, string | null
     Evaluator: record.evaluatorReasons.join('\n'),
     Turns: record.lastTurn ? `${record.turns}, the last being ${record.lastTurn}` : String(record.turns),
     Tokens: `${grouped(record.tokens)} of ${grouped(record.tokenBudget)}`,
-    Cost: record.costUsd === null ? null : dollars(record.costUsd) + (record.costIsEstimate ? ' (an estimate)' : ''),
+    Cost: costUsd === null ? null : formatCost({ costUsd, costIsEstimate, costIsPartial: false }),
   };
 }
 

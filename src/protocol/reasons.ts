@@ -1,6 +1,7 @@
 // Why an issue is in its state. A reason is stored as a code with its fields, and only this file puts it into words.
 import * as z from 'zod';
-import { dollars, shortSha, timestamp } from './display.ts';
+import { Cost } from './cost.ts';
+import { dollars, formatCost, grouped, shortSha, timestamp } from './display.ts';
 import { formatDuration } from './duration.ts';
 import { NEEDS_TRIAGE_LABEL, QUARANTINE_LABEL } from './labels.ts';
 import { Bound, OutageCause } from './result.ts';
@@ -56,7 +57,7 @@ const BOUNDS: Record<Bound, string> = {
   silence: 'The agent stayed silent past max_silence',
   turns: 'It used all its turns (max_turns)',
   tokens: 'It used all its tokens (token_budget)',
-  money: 'It used all its money (max_budget_usd or issue_budget_usd)',
+  money: 'It used all its money (max_budget_usd)',
   progress: 'The agent stopped making progress',
   memory: "It passed its runner's limit on memory (--memory)",
   processes: "It passed its runner's limit on processes (--processes)",
@@ -71,6 +72,14 @@ const QUARANTINES = {
   reviews: (): string => 'reviewers keep asking for changes',
   size: (count: number, limit: number): string => `about ${count} lines, over the limit of ${limit}; split the issue`,
 };
+
+/** What an issue had cost when a budget stopped it. Older ledgers did not store it. */
+const SPENDING = { spent: Cost.optional(), lostJobs: int.optional() };
+
+function withSpending(words: string, { spent, lostJobs }: Fields<typeof SPENDING>): string {
+  const lost = lostJobs ? ', counting what its lost jobs may have used' : '';
+  return spent ? `${words}${lost}. Cost of the issue so far: ${formatCost(spent)}` : words;
+}
 
 const keyOf = <Key extends string>(table: Record<Key, unknown>): z.ZodEnum<{ [Each in Key]: Each }> =>
   z.enum(Object.keys(table) as Key[]);
@@ -160,13 +169,23 @@ const REASONS = {
       `Commit ${shortSha(head, 10)} changes protected paths, so it is not pushed (${paths.join(', ')})`,
     'approve',
   ),
-  bound: reason({ bound: Bound }, ({ bound }) => BOUNDS[bound], 'retry'),
+  bound: reason({ bound: Bound, ...SPENDING }, (it) => withSpending(BOUNDS[it.bound], it), 'retry'),
   attempts: reason({ count: int }, ({ count }) => QUARANTINES.attempts(count), 'retry'),
   'runner-lost': reason({ times: int }, ({ times }) => `Its runner vanished ${times} times`, 'retry'),
   'job-limit': reason({ jobs: int }, ({ jobs }) => `It has used its ${jobs} jobs`, 'retry'),
   'issue-budget': reason(
-    { usd: z.number() },
-    ({ usd }) => `It has used its budget of ${dollars(usd)} (issue_budget_usd)`,
+    { usd: z.number(), ...SPENDING },
+    (it) => withSpending(`It has used its budget of ${dollars(it.usd)} (issue_budget_usd)`, it),
+    'retry',
+  ),
+  'issue-tokens': reason(
+    { used: int, limit: int, ...SPENDING },
+    (it) => withSpending(`It has used ${grouped(it.used)} of its ${grouped(it.limit)} tokens (issue_token_budget)`, it),
+    'retry',
+  ),
+  'issue-turns': reason(
+    { used: int, limit: int, ...SPENDING },
+    (it) => withSpending(`It has used ${grouped(it.used)} of its ${grouped(it.limit)} turns (issue_max_turns)`, it),
     'retry',
   ),
   'checks-stuck': reason({}, () => 'Its checks have been pending for a day', 'retry'),
@@ -211,11 +230,11 @@ const REASONS = {
 
 export type ReasonCode = keyof typeof REASONS;
 
+type Fields<Shape extends z.ZodRawShape> = keyof Shape extends never ? unknown : z.infer<z.ZodObject<Shape>>;
+
 /** `detail` is for the operator. It may quote a tool's output, so it is never posted on the tracker. */
 export type ReasonOf<Code extends ReasonCode> = {
-  [Each in Code]: { code: Each; detail?: string | null } & {
-    [Field in keyof (typeof REASONS)[Each]['fields']]: z.infer<(typeof REASONS)[Each]['fields'][Field]>;
-  };
+  [Each in Code]: { code: Each; detail?: string | null } & Fields<(typeof REASONS)[Each]['fields']>;
 }[Code];
 export type Reason = ReasonOf<ReasonCode>;
 

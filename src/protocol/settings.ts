@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { parseRepoAddress } from './address.ts';
 import { AUTHOR_FORM } from './commits.ts';
 import { Duration, PositiveDuration } from './duration.ts';
+import { Prices } from './prices.ts';
 import { DirectorMode, HarnessName, Lane, Stage, Tier } from './vocabulary.ts';
 
 const Name = z.string().trim().min(1).max(200);
@@ -18,6 +19,9 @@ const Repo = z
   .refine((text) => parseRepoAddress(text) !== null, {
     error: ({ input }) => `${JSON.stringify(input)} is not a repository; write owner/name, owner/* or its address`,
   });
+
+/** What the scopes that set no daily budget may spend between them. */
+export const SHARED_DAILY_BUDGET = { usd: 100, tokens: 50_000_000 };
 
 export const StageSettings = z.strictObject({
   harness: HarnessName.optional().describe('The harness for this stage'),
@@ -64,12 +68,18 @@ export const ScopeSettings = z.strictObject({
   effort: Name.optional().describe("The reasoning effort; by default the harness's own"),
   director_mode: DirectorMode.default('auto').describe("The harness's native goal, or Sluice's managed loop"),
   max_turns: Count.default(200).describe('Turns per job'),
-  max_budget_usd: Dollars.default(10).describe('Dollars per job. Dollar limits bind only harnesses that report a cost'),
+  max_budget_usd: Dollars.default(10).describe('Dollars per job. Dollar limits bind every harness with an API key'),
   token_budget: Count.default(5_000_000).describe('Tokens per job'),
   max_silence: PositiveDuration.default('15m').describe('How long a harness may say nothing before it is stopped'),
   issue_budget_usd: Dollars.default(25).describe('Dollars per issue between retries'),
-  daily_budget_usd: Dollars.default(100).describe('Dollars per UTC day; running jobs count at their ceiling'),
-  daily_token_budget: Count.default(50_000_000).describe('Tokens per UTC day; running jobs count at their ceiling'),
+  issue_token_budget: Count.default(12_500_000).describe('Tokens per issue between retries'),
+  issue_max_turns: Count.default(1000).describe('Turns per issue between retries'),
+  daily_budget_usd: Dollars.optional().describe(
+    `Dollars per UTC day; running jobs count at their ceiling. Scopes that set none share ${SHARED_DAILY_BUDGET.usd}`,
+  ),
+  daily_token_budget: Count.optional().describe(
+    `Tokens per UTC day; running jobs count at their ceiling. Scopes that set none share ${SHARED_DAILY_BUDGET.tokens}`,
+  ),
   setup: Command.optional().describe('Prepares a workspace, in the sandbox; by default from .sluice.toml'),
   verify: Command.optional().describe('Must pass for work to be done; by default from .sluice.toml'),
   base_branch: Name.optional().describe('The branch that pull requests target; by default the default branch'),
@@ -118,6 +128,7 @@ export const Config = z.strictObject({
   trusted_owners: Names.default([]).describe("Owners whose repositories may be driven; by default the token's own"),
   trusted_users: Names.default([]).describe('People trusted beyond those with write access'),
   hosts: z.record(Name, HostSettings).default({}).describe('Settings per forge host, such as "git.example.com"'),
+  prices: Prices.default({}).describe('What each model costs, in place of the built-in prices'),
   scopes: z.record(ScopeName, CheckedScope).default({}).describe('Named sets of repositories with their settings'),
 });
 export type Config = z.infer<typeof Config>;

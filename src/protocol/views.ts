@@ -1,5 +1,6 @@
 // What people and their tools read. Times are milliseconds since the epoch.
 import * as z from 'zod';
+import { Cost } from './cost.ts';
 import { JobKind, RunnerInfo } from './job.ts';
 import type { ReasonCode } from './reasons.ts';
 import { HarnessRecord } from './result.ts';
@@ -37,7 +38,7 @@ export const IssueView = z.object({
   pr: z.int().nullable(),
   prUrl: z.string().nullable(),
   merged: z.boolean(),
-  costUsd: z.number(),
+  ...Cost.shape,
   changedAt: z.int(),
 });
 export type IssueView = z.infer<typeof IssueView>;
@@ -99,7 +100,7 @@ export const GateView = z.object({
   sha: z.string(),
   verdict: z.enum(['approve', 'reject']),
   note: z.string(),
-  costUsd: z.number(),
+  ...Cost.shape,
 });
 export type GateView = z.infer<typeof GateView>;
 
@@ -145,7 +146,16 @@ export const ScopeView = z.object({
   maxParallel: z.int(),
   /** Jobs that are running or finishing. */
   running: z.array(JobView),
-  today: z.object({ usd: z.number(), tokens: z.int(), budgetUsd: z.number(), tokenBudget: z.int() }),
+  /** What its jobs that ended in this UTC day have spent, and the budgets that it draws on. */
+  today: Cost.omit({ costUsd: true }).extend({
+    usd: z.number(),
+    tokens: z.int(),
+    budgetUsd: z.number(),
+    tokenBudget: z.int(),
+    /** What all scopes have spent of the shared budget. Null where this one has its own. */
+    sharedUsd: z.number().nullable().default(null),
+    sharedTokens: z.int().nullable().default(null),
+  }),
 });
 export type ScopeView = z.infer<typeof ScopeView>;
 
@@ -170,7 +180,7 @@ export const RepoCheck = z.object({
 export type RepoCheck = z.infer<typeof RepoCheck>;
 
 /** One scope's UTC day. `backlog` is the headless issues not yet finished at its last refresh. */
-export const DayView = z.object({
+export const DayView = Cost.omit({ costUsd: true }).extend({
   scope: z.string(),
   day: z.string(),
   usd: z.number(),

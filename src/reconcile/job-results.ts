@@ -1,6 +1,6 @@
 // Ends a job, and hands its result to the workflow in the same batch.
 import { loadIssue, loadRepos, loadUntriaged } from '../ledger/context.ts';
-import { addToDay } from '../ledger/days.ts';
+import { chargeDay } from '../ledger/days.ts';
 import { jobExists, markEnded } from '../ledger/leases.ts';
 import type { Guard, Statement } from '../ledger/ledger.ts';
 import type { JobRow } from '../ledger/schema.ts';
@@ -12,6 +12,7 @@ import { HOUR, MINUTE } from '../protocol/duration.ts';
 import type { JobResult } from '../protocol/result.ts';
 import { clip } from '../protocol/text.ts';
 import type { Invocation } from '../runtime/invocation.ts';
+import { billFor, spendingOf } from './bill.ts';
 import { apply, commit, plan } from './commit.ts';
 
 interface CommitOptions {
@@ -31,23 +32,18 @@ export async function endJob(
 ): Promise<boolean> {
   const { ledger, now } = run;
   const { record } = result;
-  const [usd, tokens] = [record?.costUsd ?? job.usd, record?.tokens ?? job.tokens];
-  // A runner that is only cut off lets its agent finish, so the day must bear all that it could still spend.
-  const outOfSight = taker !== undefined && job.state === 'running' && job.runnerId !== taker;
-  const charged = outOfSight
-    ? { usd: Math.max(usd, job.budgetUsd), tokens: Math.max(tokens, job.tokenBudget) }
-    : { usd, tokens };
+  const bill = billFor(job, result, taker);
   const recordedAs = job.cancelled && result.kind === 'unavailable' ? 'cancelled' : result.kind;
   const guard = jobExists(fence);
   const ending = [
     ...also,
-    addToDay(job.scope, now, charged, guard),
+    ...chargeDay(job.scope, now, spendingOf(bill), guard),
     markEnded(ledger, fence, {
       endedAt: now,
       result: recordedAs,
       record,
-      usd,
-      tokens,
+      usd: bill.cost.costUsd,
+      tokens: record?.tokens ?? job.tokens,
       token: taker ? null : job.token,
     }),
     completeRun(job.scope, now),
@@ -55,8 +51,7 @@ export async function endJob(
   run.pending.signals.add('work');
   if (job.issueId === null) return endTriage(run, job, result, guard, ending);
 
-  const { cappedByDailyBudget } = job;
-  const event = { kind: 'finished', result, runner: job.runnerId ?? '', usd, cappedByDailyBudget } as const;
+  const event = { kind: 'finished', result, runner: job.runnerId ?? '', ...bill } as const;
   const context = await loadIssue(ledger, job.issueId);
   // The repository or its default branch may have been renamed, which the next job must know.
   if (result.kind === 'unavailable' && result.cause === 'git') {

@@ -10,8 +10,9 @@ import { HEARTBEAT_MS, type StartHold } from '../protocol/job.ts';
 import { leaseVoid } from '../protocol/refusal.ts';
 import { apply } from '../reconcile/commit.ts';
 import type { Invocation } from '../runtime/invocation.ts';
+import { jobLimits } from '../workflow/allowance.ts';
 import { takesFeedback } from '../workflow/selectors.ts';
-import { ceilingFor, isSpent } from './budget.ts';
+import { budgetName, ceilingFor, exhausted } from './budget.ts';
 
 /** A fix starts only on a reading this young. It is long enough for a runner that only polls to ask again. */
 const FEEDBACK_LIFE_MS = 3 * HEARTBEAT_MS;
@@ -25,18 +26,19 @@ export async function startJob(run: Invocation, lease: LeaseRef, behind: number)
   const found = await readLeasedJob(ledger, lease, now);
   const brief = found?.job.promptContext;
   if (!brief) throw leaseVoid();
-  const { job, settings, remaining } = found;
+  const { job, settings, prices, today } = found;
   const permit = (budgetUsd: number, tokenBudget: number): Output<'start'> => ({
-    grant: { brief, budgetUsd, tokenBudget, prices: {} },
+    grant: { brief, budgetUsd, tokenBudget, prices },
     hold: null,
   });
   if (job.state !== 'leased') return job.cancelled ? waits('stopped') : permit(job.budgetUsd, job.tokenBudget);
 
   const context = job.issueId === null ? null : await loadIssue(ledger, job.issueId);
-  const ceiling =
-    job.kind === 'publish' ? FREE : ceilingFor(settings, context?.issue.workflow.counters.usd ?? 0, remaining);
+  const limits = jobLimits(settings, context?.issue.workflow.counters);
+  const ceiling = job.kind === 'publish' ? FREE : ceilingFor(limits, today);
   if (!ceiling) {
-    if (isSpent(remaining) && remaining.running === 0) await announceBudget(run, job);
+    const unit = exhausted(today);
+    if (unit) await announceBudget(run, job, budgetName(settings, unit));
     return waits('budget');
   }
 
@@ -69,8 +71,9 @@ function takeSlot(run: Invocation, request: StartRequest, context: IssueContext 
   return apply(run, context, event, { guard: mayStart(request), also: [markRunning(run.ledger, request)] });
 }
 
-async function announceBudget(run: Invocation, { scope, issueId }: JobRow): Promise<void> {
+async function announceBudget(run: Invocation, { scope, issueId }: JobRow, budget: string): Promise<void> {
   if (!run.env.SLUICE_NOTIFY_URL || issueId === null) return;
-  const write = { kind: 'notify', event: 'budget', text: `waits: scope ${scope} has used today's budget.` } as const;
+  const text = `waits: today's budget for scope ${scope} is used (${budget}).`;
+  const write = { kind: 'notify', event: 'budget', text } as const;
   if (await announceBudgetOnce(run.ledger, scope, issueId, write, run.now)) run.pending.issues.add(issueId);
 }

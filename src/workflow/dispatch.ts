@@ -2,6 +2,7 @@
 import { DAY, HOUR, MINUTE } from '../protocol/duration.ts';
 import { QUARANTINE_LABEL } from '../protocol/labels.ts';
 import { sameName } from '../protocol/text.ts';
+import { usedUp, usedUpReason } from './allowance.ts';
 import { blockedBy } from './eligibility.ts';
 import type { EventOf, Inspection, Transition } from './events.ts';
 import { block, held, parked } from './phases.ts';
@@ -19,8 +20,9 @@ export function admit(transition: Transition, phase: PhaseOf<'queued'>): Phase {
   const { state, settings, now } = transition;
   if (state.stoppingJob) return phase;
   if (state.counters.jobs >= MOST_JOBS) return block(transition, phase.task, { code: 'job-limit', jobs: MOST_JOBS });
-  if (state.counters.usd >= settings.issue_budget_usd)
-    return block(transition, phase.task, { code: 'issue-budget', usd: settings.issue_budget_usd });
+  // Pushing a kept commit takes no agent, and the work is paid for already.
+  const measure = phase.task?.kept?.approved ? undefined : usedUp(settings, state.counters);
+  if (measure) return block(transition, phase.task, usedUpReason(transition, measure));
 
   const task = phase.task ?? newTask(firstStage(settings));
   // A change of the `workflow` setting applies to an issue that has no commits and no goal yet.

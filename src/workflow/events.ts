@@ -1,5 +1,6 @@
 // What the workflow is told, and what it asks for in return.
 import type { BlockerLink } from '../backlog/cycles.ts';
+import type { Cost } from '../protocol/cost.ts';
 import type { PromptContext } from '../protocol/job.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import type { Reason, ReasonOf } from '../protocol/reasons.ts';
@@ -73,6 +74,17 @@ export interface PullSnapshot {
   feedback: PullFeedback | null;
 }
 
+export type Measure = 'usd' | 'tokens' | 'turns';
+export type Amounts = Record<Measure, number>;
+
+export interface JobBill {
+  cost: Cost;
+  /** What counts against the budgets. For a job that left no record, that can be more than it is known to have used. */
+  charged: Amounts;
+  /** Its ceilings, if the day's budget cut either short of the job's own. */
+  dailyCap: Omit<Amounts, 'turns'> | null;
+}
+
 /** `comment` is set when the command came as one. */
 interface FromPerson {
   comment?: { on: 'issue' | 'pull'; id: number; at: number };
@@ -88,8 +100,7 @@ export type Event =
   | { kind: 'started'; runner: string }
   /** Someone else's reservation is older than this ledger's. */
   | { kind: 'reserved'; by: string; until: number }
-  /** `cappedByDailyBudget`: the day's budget, not the job's own, set its ceiling. */
-  | { kind: 'finished'; result: JobResult; runner: string; usd: number; cappedByDailyBudget: boolean }
+  | ({ kind: 'finished'; result: JobResult; runner: string } & JobBill)
   | ({ kind: 'pull-seen' } & PullSnapshot)
   | { kind: 'reopened'; by: string; trusted: boolean }
   | { kind: 'triaged'; write: WriteOf<'triage'>; reason: string }

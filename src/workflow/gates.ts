@@ -1,6 +1,7 @@
 // The end of review, security-review or qa.
 import * as z from 'zod';
 import { ANSWERS, type Finding, type QaVerdict } from '../protocol/answers.ts';
+import type { Cost } from '../protocol/cost.ts';
 import type { Answered } from '../protocol/result.ts';
 import { clip, counted } from '../protocol/text.ts';
 import type { Gate } from '../protocol/vocabulary.ts';
@@ -20,7 +21,7 @@ interface Ruling {
   objections: string;
 }
 
-export function judged(transition: Transition, task: AgentTask, gate: Gate, result: Answered, costUsd: number): Phase {
+export function judged(transition: Transition, task: AgentTask, gate: Gate, result: Answered, cost: Cost): Phase {
   const { change, counters } = transition.state;
   const parsed = ANSWERS[gate].safeParse(result.answer);
   if (!parsed.success) return attemptFailed(transition, task, 'malformed', z.prettifyError(parsed.error));
@@ -31,7 +32,7 @@ export function judged(transition: Transition, task: AgentTask, gate: Gate, resu
   const ruling = rule(gate, parsed.data, result);
   exitStage(transition, ruling.verdict, ruling.note);
   moveHead(transition, sha, 'person').verified ||= result.verify === 'passed';
-  change.verdicts = [...change.verdicts.filter((each) => each.gate !== gate), { gate, sha, costUsd, ...ruling }];
+  change.verdicts = [...change.verdicts.filter((each) => each.gate !== gate), { gate, sha, ...cost, ...ruling }];
   showGates(transition);
 
   if (ruling.verdict === 'approve' && gate === 'security-review' && findings.length > 0 && change.pull)

@@ -1,18 +1,20 @@
 // What a job's end means, whatever its stage.
+import { totalCost } from '../protocol/cost.ts';
 import { DAY, HOUR, SECOND } from '../protocol/duration.ts';
 import { summaryOf } from '../protocol/reasons.ts';
 import type { Answered, Bound, JobResult } from '../protocol/result.ts';
 import { isGate, writesCode } from '../protocol/vocabulary.ts';
+import { charge, isLastJob, jobLimits, usedUpReason } from './allowance.ts';
 import { attemptFailed } from './attempts.ts';
 import { changed } from './changes.ts';
 import { retry } from './commands.ts';
-import type { Effect, EventOf, Transition } from './events.ts';
+import type { Effect, EventOf, Measure, Transition } from './events.ts';
 import { judged } from './gates.ts';
 import { investigated } from './investigation.ts';
-import { exitStage, held, park, write } from './phases.ts';
+import { block, exitStage, held, park, write } from './phases.ts';
 import { release } from './reservations.ts';
-import { agentTaskOf } from './selectors.ts';
-import { moveHead, resume } from './stages.ts';
+import { agentTaskOf, costOf } from './selectors.ts';
+import { moveHead, resume, showSummary } from './stages.ts';
 import type { AgentTask, Phase, PhaseOf } from './state.ts';
 
 type Finished = EventOf<'finished'>;
@@ -24,12 +26,34 @@ const BRIEF_OUTAGES = 2;
 /** About an hour and a half of a provider's. A paused harness is waited for however long it takes. */
 const LONG_OUTAGES = 6;
 
-/** `task` is the one that the job was for, unless that has been dropped. */
-function recordJob(transition: Transition, task: AgentTask | null, { result, usd }: Finished): void {
+const MEASURE_OF: Partial<Record<Bound, Measure>> = { money: 'usd', tokens: 'tokens', turns: 'turns' };
+
+/** Whose limit stopped the job, if not its own. Ask before the job is charged. */
+function outerLimit({ settings, state }: Transition, { result, dailyCap }: Finished): 'day' | Measure | null {
+  const measure = result.kind === 'answered' && result.bound && MEASURE_OF[result.bound];
+  if (!measure) return null;
+  if (dailyCap && measure !== 'turns' && dailyCap[measure] < jobLimits(settings, state.counters)[measure]) return 'day';
+  return isLastJob(settings, state.counters, measure) ? measure : null;
+}
+
+function recordCost(transition: Transition, { result, cost, charged }: Finished): void {
   const { state } = transition;
-  state.counters.usd += usd;
-  state.totalUsd += usd;
-  const commits = result.change;
+  charge(state.counters, charged);
+  const { costUsd: totalUsd, ...doubts } = totalCost([costOf(state), cost]);
+  Object.assign(state, { totalUsd, ...doubts });
+  if (result.kind === 'answered' && result.record) {
+    const { harness, model } = result.record;
+    const { agents } = state.change;
+    if (!agents.some((each) => each.harness === harness && each.model === model)) agents.push({ harness, model });
+  }
+  if (cost.costUsd > 0 || cost.costIsPartial) showSummary(transition);
+}
+
+/** `task` is the one that the job was for, unless that has been dropped. */
+function recordJob(transition: Transition, task: AgentTask | null, event: Finished): void {
+  const { state } = transition;
+  recordCost(transition, event);
+  const commits = event.result.change;
   if (!commits) return;
   // A person who retries in place of approving protected paths does not want those changes.
   const isWanted = commits.protectedPaths.length === 0 || task?.kept?.approved;
@@ -60,19 +84,18 @@ export function jobFinished(
 ): Phase {
   const { state } = transition;
   const { result, runner } = event;
+  const limit = outerLimit(transition, event);
   recordJob(transition, task, event);
   if (result.goal) task.goal = { ...result.goal, runner: task.goal?.runner ?? runner };
   else if (result.kind !== 'lost') task.goal = null;
 
-  const spentTheDay =
-    event.cappedByDailyBudget && result.kind === 'answered' && (result.bound === 'money' || result.bound === 'tokens');
-  const free = spentTheDay || (result.kind === 'unavailable' && result.cause !== 'interrupted');
+  const free = limit === 'day' || (result.kind === 'unavailable' && result.cause !== 'interrupted');
   if (free && name === 'running') state.counters.jobs -= 1;
   if (!free && name === 'admitted') state.counters.jobs += 1;
   if (!free) task.outages = 0;
 
   const [{ reservation }, earlierEffects] = [state, transition.effects.length];
-  const next = spentTheDay ? waitForTomorrow(transition, task) : afterResult(transition, task, event);
+  const next = limit === 'day' ? waitForTomorrow(transition, task) : afterResult(transition, task, event, limit);
   const wasRetried = name === 'running' && state.guidance !== null && next.name === 'parked' && !task.kept;
   if (!wasRetried) return next;
   // A person said "retry" while this job ran. Parking it would only make them say it again, so nobody is told of that.
@@ -85,9 +108,16 @@ const announcesParking = (effect: Effect): boolean =>
   effect.kind === 'count-failure' ||
   (effect.kind === 'write' && ['comment', 'add-labels', 'notify'].includes(effect.write.kind));
 
-function afterResult(transition: Transition, task: AgentTask, { result, runner, usd }: Finished): Phase {
+/** `usedUp` is set if the job stopped at what its issue had left. */
+function afterResult(
+  transition: Transition,
+  task: AgentTask,
+  { result, runner, cost }: Finished,
+  usedUp: Measure | null,
+): Phase {
   switch (result.kind) {
     case 'answered':
+      if (usedUp) return block(transition, task, { ...usedUpReason(transition, usedUp), detail: result.detail });
       if (result.bound) return reachedBound(transition, task, result.bound, result);
       if (writesCode(task.stage)) return changed(transition, task, result, runner);
       if (result.outcome && result.outcome.status !== 'done') {
@@ -95,7 +125,7 @@ function afterResult(transition: Transition, task: AgentTask, { result, runner, 
         return park(transition, task, status, { code: 'agent-stopped', summary }, retrospective);
       }
       return isGate(task.stage)
-        ? judged(transition, task, task.stage, result, usd)
+        ? judged(transition, task, task.stage, result, cost)
         : investigated(transition, task, result);
     case 'crashed':
       return attemptFailed(transition, task, 'crashed', result.reason);
@@ -110,7 +140,12 @@ function afterResult(transition: Transition, task: AgentTask, { result, runner, 
 
 /** Another attempt may be quicker, so a time-out gets one. Any other bound would be met again, at the same price. */
 function reachedBound(transition: Transition, task: AgentTask, bound: Bound, { outcome, detail }: Answered): Phase {
-  const reason = { code: 'bound', bound, detail } as const;
+  const reason = {
+    code: 'bound',
+    bound,
+    detail,
+    ...(MEASURE_OF[bound] && { spent: costOf(transition.state) }),
+  } as const;
   if (transition.settings.workflow === 'gated' && (bound === 'time' || bound === 'silence'))
     return attemptFailed(transition, task, 'timed-out', summaryOf(reason, transition.issue.key));
   return park(transition, task, 'failed', reason, outcome?.retrospective);

@@ -1,4 +1,5 @@
 // What follows from a workflow state. The rest of the Worker asks these, and the ledger indexes some of the answers.
+import type { Cost } from '../protocol/cost.ts';
 import { MINUTE } from '../protocol/duration.ts';
 import { commandFor, type Reason } from '../protocol/reasons.ts';
 import { RESERVATION_MS } from '../protocol/reservation.ts';
@@ -43,6 +44,12 @@ export function agentTaskOf(phase: Phase): AgentTask | null {
 
 export const stageOf = ({ phase, change }: WorkflowState): Stage | null =>
   taskOf(phase)?.stage ?? (change.pull && 'merge');
+
+export const costOf = ({ totalUsd, costIsEstimate, costIsPartial }: Omit<WorkflowState, 'phase'>): Cost => ({
+  costUsd: totalUsd,
+  costIsEstimate,
+  costIsPartial,
+});
 
 export const openPullOf = ({ pull }: Change): OwnPull | null => (pull?.state === 'open' ? pull : null);
 

@@ -5,7 +5,7 @@ import { holdOn } from './eligibility.ts';
 import type { Transition } from './events.ts';
 import { feedbackFor, guidanceCallsForFix } from './feedback.ts';
 import { finish, held, write } from './phases.ts';
-import { openGate, openPullOf, rejectionOf } from './selectors.ts';
+import { costOf, openGate, openPullOf, rejectionOf } from './selectors.ts';
 import {
   AgentTask,
   Change,
@@ -16,7 +16,7 @@ import {
   type Phase,
   type Task,
 } from './state.ts';
-import { gateTable, pullTitle } from './wording.ts';
+import { pullSummary, pullTitle, withSummary } from './wording.ts';
 import type { PullState } from './writes.ts';
 
 export const firstStage = (settings: Settings): IssueStage => (settings.workflow === 'single' ? 'work' : 'investigate');
@@ -60,7 +60,8 @@ function queued({ state }: Transition, task: AgentTask | null, reason?: Reason):
 function openPull(transition: Transition, task: OpenPullTask): Phase {
   const { state, issue, settings } = transition;
   const [branch, title] = [state.change.branch ?? '', pullTitle(state.title, issue.key)];
-  write(transition, { kind: 'open-pull', branch, title, body: task.description, draft: settings.workflow === 'gated' });
+  const body = withSummary(task.description, summaryOf(transition));
+  write(transition, { kind: 'open-pull', branch, title, body, draft: settings.workflow === 'gated' });
   return { name: 'opening', task };
 }
 
@@ -113,7 +114,7 @@ export function startOver({ state }: Transition, reopened = false): void {
 
 /** Shows on the pull request where its gates stand. */
 export function showGates(transition: Transition): void {
-  const { change, totalUsd } = transition.state;
+  const { change } = transition.state;
   if (transition.settings.workflow !== 'gated' || !change.pull || !change.head) return;
   const gate = openGate(change);
   const [state, description] = !gate
@@ -122,5 +123,19 @@ export function showGates(transition: Transition): void {
       ? (['failure', `Rejected at ${gate}`] as const)
       : (['pending', `Waiting for ${gate}`] as const);
   write(transition, { kind: 'gate-status', sha: change.head.sha, state, description });
-  write(transition, { kind: 'gate-table', pull: change.pull.number, table: gateTable(change, totalUsd) });
+  showSummary(transition);
+}
+
+const summaryOf = ({ state, settings }: Transition): string =>
+  pullSummary(state.change, costOf(state), settings.workflow === 'gated');
+
+/** Brings Sluice's part of the pull request's description up to date. One edit is enough for a transition. */
+export function showSummary(transition: Transition): void {
+  const { state, effects } = transition;
+  const pull = openPullOf(state.change);
+  if (!pull) return;
+  const edit = { kind: 'gate-table', pull: pull.number, table: summaryOf(transition) } as const;
+  const earlier = effects.findIndex((effect) => effect.kind === 'write' && effect.write.kind === edit.kind);
+  if (earlier === -1) write(transition, edit);
+  else effects[earlier] = { kind: 'write', write: edit };
 }

@@ -5,7 +5,7 @@ import { Commits } from '../protocol/commits.ts';
 import { Feedback, GoalHandle } from '../protocol/job.ts';
 import { Outcome } from '../protocol/outcome.ts';
 import { Reason } from '../protocol/reasons.ts';
-import { Answered } from '../protocol/result.ts';
+import { Answered, HarnessRecord } from '../protocol/result.ts';
 import { GateView } from '../protocol/views.ts';
 import { AgentStage, Gate, IssueState } from '../protocol/vocabulary.ts';
 
@@ -154,6 +154,8 @@ export const Change = z.object({
   /** The newest commit of the base that Sluice's last push contains. */
   builtOn: maybe(z.string()),
   head: maybe(Head),
+  /** Each harness and model that has answered for one of its stages. */
+  agents: z.array(HarnessRecord.pick({ harness: true, model: true })).default([]),
   /** What the last writing agent said, for the closing comment. */
   outcome: maybe(Outcome),
   pull: maybe(OwnPull),
@@ -171,13 +173,18 @@ export const Counters = z.object({
   conflictFixes: count,
   reviewFixes: count,
   usd: z.number().default(0),
+  tokens: count,
+  turns: count,
 });
 
 export const WorkflowState = z.object({
   phase: Phase,
   change: Change.prefault({}),
   counters: Counters.prefault({}),
+  /** These three are its `Cost`, over all its jobs and retries. */
   totalUsd: z.number().default(0),
+  costIsEstimate: flag,
+  costIsPartial: flag,
   /** A job that was told to stop has not reported yet. No other may start until it has. */
   stoppingJob: flag,
   /** What a person has said that no job has been given yet. */

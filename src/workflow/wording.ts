@@ -1,6 +1,7 @@
 // Everything that Sluice says on the tracker and the forge, apart from reasons.
 import type { Finding } from '../protocol/answers.ts';
-import { dollars, shortSha, timestamp } from '../protocol/display.ts';
+import type { Cost } from '../protocol/cost.ts';
+import { formatCost, shortSha, timestamp } from '../protocol/display.ts';
 import { shortKey } from '../protocol/keys.ts';
 import type { Outcome } from '../protocol/outcome.ts';
 import { RESERVATION_MARKER } from '../protocol/reservation.ts';
@@ -84,26 +85,33 @@ export const minorFindings = (findings: Finding[], sha: string): string =>
     sanitize(listFindings(findings)),
   );
 
-const TABLE_START = '<!-- sluice-gates -->';
-const TABLE_END = '<!-- /sluice-gates -->';
+const SUMMARY_START = '<!-- sluice-gates -->';
+const SUMMARY_END = '<!-- /sluice-gates -->';
 
-export function gateTable({ verdicts, head }: Change, totalUsd: number): string {
+function gateTable({ verdicts, head }: Change): string {
   const rows = Gate.options.map((gate) => {
     const last = verdicts.find((each) => each.gate === gate);
     if (!last) return [gate, 'pending', '', '', ''];
     const verdict = last.sha === head?.sha ? last.verdict : `pending (was: ${last.verdict})`;
     const note = line(last.note).replace(/[\\|]/g, '\\$&');
-    return [gate, verdict, short(last.sha), note, dollars(last.costUsd)];
+    return [gate, verdict, short(last.sha), note, formatCost({ ...last, costIsPartial: last.costUsd === 0 })];
   });
   const table = [['Gate', 'Verdict', 'Commit', 'Evidence', 'Cost'], Array<string>(5).fill('---'), ...rows];
-  return paragraphs(table.map((cells) => `| ${cells.join(' | ')} |`).join('\n'), `All stages: ${dollars(totalUsd)}`);
+  return table.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
-/** Replaces Sluice's table and leaves the rest of the description, which people may have edited. */
-export function withGateTable(body: string, table: string): string {
-  const section = `${TABLE_START}\n\n${table}\n\n${TABLE_END}`;
-  const start = body.indexOf(TABLE_START);
-  const end = body.indexOf(TABLE_END, start);
+/** The part of a pull request's description that Sluice keeps up to date. */
+export function pullSummary(change: Change, cost: Cost, gated: boolean): string {
+  const agents = change.agents.map(({ harness, model }) => `${harness} (${line(model ?? 'default model')})`);
+  const madeWith = agents.length > 0 ? `Made with ${agents.join(', ')}. ` : '';
+  return paragraphs(gated && gateTable(change), `${madeWith}Cost of the issue: ${formatCost(cost)}.`);
+}
+
+/** Replaces Sluice's summary and leaves the rest of the description, which people may have edited. */
+export function withSummary(body: string, summary: string): string {
+  const section = `${SUMMARY_START}\n\n${summary}\n\n${SUMMARY_END}`;
+  const start = body.indexOf(SUMMARY_START);
+  const end = body.indexOf(SUMMARY_END, start);
   if (start === -1 || end === -1) return paragraphs(body, section);
-  return body.slice(0, start) + section + body.slice(end + TABLE_END.length);
+  return body.slice(0, start) + section + body.slice(end + SUMMARY_END.length);
 }

@@ -20,6 +20,7 @@ export const Write = z.discriminatedUnion('kind', [
   // On the forge.
   variant('open-pull', { branch: z.string(), title: z.string(), body: z.string(), draft: z.boolean() }),
   variant('pull-comment', { pull: z.int(), body: z.string() }),
+  /** `table` is the whole of Sluice's summary in the description: the gates, if any, and the cost. */
   variant('gate-table', { pull: z.int(), table: z.string() }),
   variant('gate-status', {
     sha: z.string(),

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { printable } from '../../src/protocol/display.ts';
+import { formatCost, printable } from '../../src/protocol/display.ts';
 import { isWebAddress } from '../../src/dashboard/format.ts';
+import { budgetOf } from '../../src/dashboard/overview.ts';
 import { axisTop, series } from '../../src/dashboard/series.ts';
 
 const NOW = Date.parse('2026-03-30T08:00Z');
@@ -8,10 +9,10 @@ const row = (scope: string, day: string, backlog: number) => ({ scope, day, back
 
 test("a scope's backlog carries over the days on which it has no row", () => {
   const days = series([row('a', '2026-03-28', 10), row('b', '2026-03-28', 5), row('b', '2026-03-30', 4)], NOW);
-  expect(days.slice(-3)).toEqual([
-    { day: '2026-03-28', backlog: 15, usd: 4, done: 2 },
-    { day: '2026-03-29', backlog: 15, usd: 0, done: 0 },
-    { day: '2026-03-30', backlog: 14, usd: 2, done: 1 },
+  expect(days.slice(-3)).toMatchObject([
+    { day: '2026-03-28', backlog: 15, costUsd: 4, done: 2 },
+    { day: '2026-03-29', backlog: 15, costUsd: 0, done: 0 },
+    { day: '2026-03-30', backlog: 14, costUsd: 2, done: 1 },
   ]);
 });
 
@@ -33,4 +34,21 @@ test('escape codes, controls and changes of direction are dropped', () => {
 test('only http(s) addresses are linked', () => {
   const urls = ['https://a.test', 'HTTP://a.test', 'javascript:alert(1)//https://', 'data:text/html,', '//a.test'];
   expect(urls.filter(isWebAddress)).toEqual(urls.slice(0, 2));
+});
+
+test('the shared budget counts once, less what scopes that are not shown have drawn', () => {
+  const scope = (usd: number, budgetUsd: number, sharedUsd: number | null) => ({
+    today: { usd, budgetUsd, sharedUsd },
+  });
+  expect(budgetOf([scope(10, 100, 30), scope(20, 100, 30), scope(5, 40, null)])).toBe(140);
+  expect(budgetOf([scope(10, 100, 30)])).toBe(80);
+});
+
+test.for([
+  [0, false, false, '$0.00'],
+  [0, false, true, 'unknown'],
+  [2, false, true, 'at least $2.00'],
+  [2, true, false, '$2.00 (an estimate)'],
+] as const)('$%d, estimated: %s, partial: %s, reads %j', ([costUsd, costIsEstimate, costIsPartial, words]) => {
+  expect(formatCost({ costUsd, costIsEstimate, costIsPartial })).toBe(words);
 });

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { STRANGER } from '../simulation/forge.ts';
 import { newRig, Rig, watchLog } from '../simulation/rig.ts';
 import { seeded } from '../simulation/random.ts';
-import { outcome, REJECTION, usual } from '../simulation/runner.ts';
+import { outcome, record, REJECTION, usual } from '../simulation/runner.ts';
 
 const SAMPLES = Object.entries(
   import.meta.glob('./samples/*.sql', { query: '?raw', import: 'default', eager: true }),
@@ -83,5 +83,33 @@ test.for(SAMPLES)('a ledger of version $version opens whole', async ({ version, 
   expect((await rig.admin('retry', { issues: ['2', '3'] })).issues).toMatchObject([
     { changed: true },
     { changed: true },
+  ]);
+});
+
+test('budgets that were only defaults become the shared one, and old costs learn how sure they are', async () => {
+  const { version, dump } = SAMPLES[0]!;
+  await reset();
+  await applyD1Migrations(
+    env.DB,
+    env.MIGRATIONS.filter(({ name }) => name <= version),
+  );
+  const changes = [
+    `UPDATE scopes SET settings = json_set(settings, '$.daily_token_budget', 7000)`,
+    'UPDATE days SET usd = 30',
+    `UPDATE jobs SET record = '${JSON.stringify(record(null))}' WHERE issue_id = 1`,
+    `UPDATE jobs SET usd = 30, record = '${JSON.stringify(record(30, { costIsEstimate: true }))}' WHERE issue_id = 2`,
+  ];
+  await env.DB.batch([...dump.split(/(?<=;)\n(?=INSERT)/), ...changes].map((sql) => env.DB.prepare(sql)));
+  await applyD1Migrations(env.DB, env.MIGRATIONS);
+
+  const rig = new Rig(seeded(1));
+  expect([
+    (await rig.scope()).today,
+    await rig.issue(1, { name: 'repo-1' }),
+    await rig.issue(2, { name: 'repo-1' }),
+  ]).toMatchObject([
+    { usd: 30, sharedUsd: 30, tokenBudget: 7000, sharedTokens: null, costIsEstimate: true, costIsPartial: true },
+    { costIsEstimate: false, costIsPartial: true },
+    { costIsEstimate: true, costIsPartial: false },
   ]);
 });

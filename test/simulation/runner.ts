@@ -23,6 +23,25 @@ export const outcome = (status: string, more = {}) => ({
   outcome: { status, summary: `It is ${status}.`, retrospective: '' },
   ...more,
 });
+export const record = (costUsd: number | null, more = {}) => ({
+  harness: 'claude',
+  model: null,
+  mode: 'managed',
+  modeReason: '',
+  session: null,
+  objective: null,
+  nativeStatus: null,
+  terminalReason: '',
+  turns: 1,
+  lastTurn: null,
+  evaluatorReasons: [],
+  tokenBudget: 1,
+  costIsEstimate: false,
+  elapsedMs: 1,
+  tokens: 1000,
+  costUsd,
+  ...more,
+});
 export const REJECTION = answer({ verdict: 'reject', findings: [{ severity: 'high', issue: 'It is wrong.' }] });
 
 export function usual({ spec: { kind, stage }, grant }: Pick<Work, 'spec' | 'grant'>) {

@@ -2,26 +2,7 @@ import { expect, test } from 'vitest';
 import { HostError } from '../../src/host/error.ts';
 import { HOUR } from '../../src/protocol/duration.ts';
 import { newRig } from '../simulation/rig.ts';
-import { outcome, usual } from '../simulation/runner.ts';
-
-const record = (costUsd: number) => ({
-  harness: 'claude',
-  model: null,
-  mode: 'managed',
-  modeReason: '',
-  session: null,
-  objective: null,
-  nativeStatus: null,
-  terminalReason: '',
-  turns: 1,
-  lastTurn: null,
-  evaluatorReasons: [],
-  tokenBudget: 1,
-  costIsEstimate: false,
-  elapsedMs: 1,
-  tokens: 1000,
-  costUsd,
-});
+import { outcome, record, usual } from '../simulation/runner.ts';
 
 test('an issue that has used its attempts stays parked at later ticks', async () => {
   const { rig, repo, runner, said } = await newRig(1);

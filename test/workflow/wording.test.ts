@@ -5,7 +5,7 @@ import { closedBy } from '../../src/backlog/references.ts';
 import { parseOutcome } from '../../src/protocol/outcome.ts';
 import { Change } from '../../src/workflow/state.ts';
 import { sanitize } from '../../src/workflow/sanitize.ts';
-import { branchName, outcomeComment, pullTitle, withGateTable } from '../../src/workflow/wording.ts';
+import { branchName, outcomeComment, pullTitle, withSummary } from '../../src/workflow/wording.ts';
 
 const PIECES = [
   'Fixes',
@@ -63,6 +63,6 @@ test('a title that Forgejo would take for a draft is not one', () =>
   expect(pullTitle('WIP: [wip] Do it', 'a/b#7')).toBe('Do it'));
 
 test("the gate table replaces itself and leaves people's edits", () => {
-  const edited = `Mine.\n${withGateTable('Closes #1', 'old')}\nAlso mine.`;
-  expect(withGateTable(edited, 'new $& table')).toBe(edited.replace('old', () => 'new $& table'));
+  const edited = `Mine.\n${withSummary('Closes #1', 'old')}\nAlso mine.`;
+  expect(withSummary(edited, 'new $& table')).toBe(edited.replace('old', () => 'new $& table'));
 });

@@ -297,7 +297,15 @@ export class World {
   #finish(answer: string) {
     if (answer === 'outage' && this.state.phase.name === 'running') this.jobsSinceRetry -= 1;
     const result = JobResult.parse(this.state.stoppingJob ? { kind: 'cancelled' } : this.#resultOf(answer));
-    this.send({ kind: 'finished', result, runner: 'r', usd: 0, cappedByDailyBudget: false });
+    const cost = { costUsd: 0, costIsEstimate: false, costIsPartial: false };
+    this.send({
+      kind: 'finished',
+      result,
+      runner: 'r',
+      cost,
+      charged: { usd: 0, tokens: 0, turns: 0 },
+      dailyCap: null,
+    });
   }
 
   #resultOf(answer: string) {

@@ -7,7 +7,7 @@ import { present, type Screen } from '../terminal/output.ts';
 import { type Column, paragraphs, table } from '../terminal/table.ts';
 import { grouped } from '../../../src/protocol/display.ts';
 import { printableLine, localTime } from '../terminal/text.ts';
-import { obstacles, runningTable, spendToday, stateTally, tally } from '../terminal/views.ts';
+import { obstacles, runningTable, spendToday, stateTally, tally, tokensToday } from '../terminal/views.ts';
 import { withWorker } from '../worker.ts';
 
 export function define(command: Command): void {
@@ -40,14 +40,14 @@ function activity(view: ScopeView, passive: boolean): string {
 }
 
 function scopeLines(view: ScopeView, passive: boolean, now: number, screen: Screen): string[] {
-  const { run, today, lanes, running } = view;
+  const { run, lanes, running } = view;
   const completed = run.completedAt === null ? '' : `, completed ${localTime(run.completedAt)}`;
   return [
     `${screen.paint('bold', printableLine(view.name))}: ${activity(view, passive)}`,
     `  Repos    ${grouped(view.repos)}`,
     `  Issues   ${stateTally(view)}`,
     `  Lanes    ${tally(Lane.options.map((lane) => [lane, lanes[lane]])) || 'none'}`,
-    `  Spend    ${spendToday(view)}, ${grouped(today.tokens)} of ${grouped(today.tokenBudget)} tokens`,
+    `  Spend    ${spendToday(view)}, ${tokensToday(view)}`,
     `  Run      started ${localTime(run.startedAt)}${completed}`,
     `  Agents   ${running.length} of ${view.maxParallel}`,
     ...runningTable(running, now, { ...screen, width: screen.width - 2 }).map((line) => `  ${line}`),

@@ -1,6 +1,7 @@
 // `drain` and `run` from start to end: the embedded Worker and a runner in one process.
 import { dollars, grouped } from '../../../src/protocol/display.ts';
 import { namedKeys } from '../../../src/protocol/keys.ts';
+import { SHARED_DAILY_BUDGET } from '../../../src/protocol/settings.ts';
 import { harnessesOf, maxParallel } from '../../../src/protocol/stages.ts';
 import { counted, sameName } from '../../../src/protocol/text.ts';
 import type { EventView } from '../../../src/protocol/views.ts';
@@ -118,7 +119,9 @@ async function localRunner(plan: Plan, stateDir: string, gitTokens: Secrets, pro
 function opening({ name, scope, run }: Plan): string {
   const repos = scope.repos.length <= 3 ? scope.repos.join(', ') : `scope ${name}`;
   const what = run.only ? `Working on ${counted(run.only.length, 'issue')}` : `Draining ${repos}`;
-  const day = `${dollars(scope.daily_budget_usd)} and ${grouped(scope.daily_token_budget)} tokens a day (UTC)`;
+  const { daily_budget_usd: usd = SHARED_DAILY_BUDGET.usd, daily_token_budget: tokens = SHARED_DAILY_BUDGET.tokens } =
+    scope;
+  const day = `${dollars(usd)} and ${grouped(tokens)} tokens a day (UTC)`;
   return [
     `${what} with ${scope.harness}, ${maxParallel(scope)} at a time.`,
     `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(scope.max_budget_usd)} a job.`,

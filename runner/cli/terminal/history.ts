@@ -1,4 +1,4 @@
-import { dollars, issueName, recordFacts, shortSha } from '../../../src/protocol/display.ts';
+import { formatCost, issueName, recordFacts, shortSha } from '../../../src/protocol/display.ts';
 import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { EventView, GateView, IssueHistory, JobView } from '../../../src/protocol/views.ts';
 import type { Screen } from './output.ts';
@@ -36,7 +36,7 @@ export function historyLines(
         Rank: issue.rank,
         Branch: branch && (head ? `${branch} at ${shortSha(head)}` : branch),
         PR: issue.prUrl && (issue.merged ? `${issue.prUrl} (merged)` : issue.prUrl),
-        Cost: dollars(issue.costUsd),
+        Cost: formatCost(issue),
       }),
     ],
     table(gates, GATE_COLUMNS, screen),

@@ -1,10 +1,11 @@
 // Pieces that several commands show.
+import { costOfDay } from '../../../src/protocol/cost.ts';
 import { formatDuration } from '../../../src/protocol/duration.ts';
 import type { EventView, IssueView, JobView, ScopeView } from '../../../src/protocol/views.ts';
 import { IssueState } from '../../../src/protocol/vocabulary.ts';
 import type { Screen } from './output.ts';
 import { type Column, STATE_STYLE, table } from './table.ts';
-import { dollars, grouped, issueName } from '../../../src/protocol/display.ts';
+import { dollars, formatCost, grouped, issueName } from '../../../src/protocol/display.ts';
 
 export const ISSUE_COLUMNS = {
   name: { title: 'ISSUE', cell: issueName },
@@ -24,8 +25,22 @@ export function tally(counts: [name: string, count: number][]): string {
 export const stateTally = ({ states }: ScopeView): string =>
   tally(IssueState.options.map((state) => [state, states[state]])) || 'no open issues';
 
-export const spendToday = ({ today }: ScopeView): string =>
-  `${dollars(today.usd)} of ${dollars(today.budgetUsd)} today`;
+/** Follows what a scope has spent, if other scopes have drawn on the same budget. */
+function byOthers(shared: number | null, own: number, format: (amount: number) => string): string {
+  return shared !== null && shared > own ? ` (and ${format(shared - own)} by other scopes)` : '';
+}
+
+const ofBudget = (shared: number | null): string => (shared === null ? 'of' : 'of the shared');
+
+export function spendToday({ today }: ScopeView): string {
+  const { usd, sharedUsd, budgetUsd, costIsPartial } = today;
+  const spent = costIsPartial && usd === 0 ? 'an unknown amount' : formatCost(costOfDay(today));
+  return `${spent} ${ofBudget(sharedUsd)} ${dollars(budgetUsd)} today${byOthers(sharedUsd, usd, dollars)}`;
+}
+
+export function tokensToday({ today: { tokens, sharedTokens, tokenBudget } }: ScopeView): string {
+  return `${grouped(tokens)} ${ofBudget(sharedTokens)} ${grouped(tokenBudget)} tokens${byOthers(sharedTokens, tokens, grouped)}`;
+}
 
 /** Whatever keeps the scope from working at full speed. */
 export const obstacles = ({ problems, held }: ScopeView): string[] =>

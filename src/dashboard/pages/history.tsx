@@ -1,5 +1,5 @@
 import type { FC } from 'hono/jsx';
-import { dollars, issueName, shortSha } from '../../protocol/display.ts';
+import { formatCost, issueName, shortSha } from '../../protocol/display.ts';
 import type { IssueHistory, IssueView } from '../../protocol/views.ts';
 import { href } from '../format.ts';
 import { read } from '../operations.ts';
@@ -80,7 +80,7 @@ const Details: FC<IssueHistory> = ({ issue, branch, head, guidance }) => (
   <Card id="details" title="Details">
     <Facts
       of={{
-        Cost: dollars(issue.costUsd),
+        Cost: formatCost(issue),
         Stage: issue.stage,
         Guidance: guidance,
         Scope: <a href={href('/', { scope: issue.scope })}>{issue.scope}</a>,

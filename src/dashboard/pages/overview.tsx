@@ -1,10 +1,11 @@
 import { type Child, type FC, type PropsWithChildren, useContext } from 'hono/jsx';
+import { type Cost, costOfDay, costOfJob, totalCost } from '../../protocol/cost.ts';
 import { formatDuration } from '../../protocol/duration.ts';
 import type { JobView } from '../../protocol/views.ts';
 import { PARKED } from '../../protocol/vocabulary.ts';
-import { dollars, grouped, issueName } from '../../protocol/display.ts';
+import { dollars, formatCost, grouped, issueName } from '../../protocol/display.ts';
 import { href, sum } from '../format.ts';
-import { type Count, type Overview, readOverview } from '../overview.ts';
+import { budgetOf, type Count, type Overview, readOverview } from '../overview.ts';
 import { Ago, Badge, Card, Empty, Meter } from '../parts/basics.tsx';
 import { Burndown, Spend } from '../parts/charts.tsx';
 import { Approve, Retry } from '../parts/forms.tsx';
@@ -85,9 +86,20 @@ const Answer: FC<PropsWithChildren<AnswerProps>> = ({ to, label, value, urgent, 
   </a>
 );
 
+/** The figure is set large, so what qualifies it goes in the small print. */
+const Spent: FC<{ cost: Cost; of: number }> = ({ cost, of }) => (
+  <>
+    {cost.costIsPartial && cost.costUsd === 0 ? 'Unknown' : dollars(cost.costUsd)}
+    <small>
+      {cost.costIsPartial && cost.costUsd > 0 && ' or more'}
+      {cost.costIsEstimate && ' (an estimate)'} of {dollars(of)}
+    </small>
+  </>
+);
+
 const Answers: FC<Overview> = ({ needs, landed, scopes, days }) => {
-  const spent = sum(scopes, ({ today }) => today.usd);
-  const budget = sum(scopes, ({ today }) => today.budgetUsd);
+  const spent = totalCost(scopes.map(({ today }) => costOfDay(today)));
+  const budget = budgetOf(scopes);
   return (
     <div id="answers" class="card answers">
       <Answer to="#needs" label="Needs you" value={figure(needs)} urgent={needs.count > 0}>
@@ -96,9 +108,9 @@ const Answers: FC<Overview> = ({ needs, landed, scopes, days }) => {
       <Answer to="#landed" label="Landed in 24 hours" value={figure(landed)}>
         {landed.merged} merged, {landed.toReview} to review
       </Answer>
-      <Answer to="#spend" label="Spent today (UTC)" value={[dollars(spent), <small> of {dollars(budget)}</small>]}>
-        {dollars(days.at(-2)?.usd ?? 0)} yesterday
-        <Meter used={spent} of={budget} warns />
+      <Answer to="#spend" label="Spent today (UTC)" value={<Spent cost={spent} of={budget} />}>
+        {formatCost(totalCost(days.slice(-2, -1)))} yesterday
+        <Meter used={spent.costUsd} of={budget} warns />
       </Answer>
       <Answer to="#running" label="Running" value={String(sum(scopes, ({ running }) => running.length))}>
         {grouped(sum(scopes, ({ states }) => states.queued))} queued
@@ -153,7 +165,7 @@ const Landed: FC<Overview> = ({ landed, scope }) => (
         <IssueRow
           issue={issue}
           meta={[<Pull issue={issue} />, <Ago at={issue.changedAt} />]}
-          end={<span class="muted">{dollars(issue.costUsd)}</span>}
+          end={<span class="muted">{formatCost(issue)}</span>}
         />
       ))}
     </ul>
@@ -164,7 +176,7 @@ const Running: FC<{ jobs: JobView[]; scope?: string }> = ({ jobs, scope }) => (
   <Card
     id="running"
     title="Running"
-    aside={jobs.length > 0 && `${dollars(sum(jobs, ({ costUsd }) => costUsd))} so far`}
+    aside={jobs.length > 0 && `Cost so far: ${formatCost(totalCost(jobs.map(costOfJob)))}`}
   >
     {jobs.length === 0 && <Empty>No agent is running.</Empty>}
     <ul class="rows">
@@ -203,7 +215,7 @@ const RunningJob: FC<{ job: JobView }> = ({ job }) => {
       </div>
       <div class="figures">
         <span>{formatDuration(now - (job.startedAt ?? now))}</span>
-        <span class="muted">{dollars(job.costUsd)}</span>
+        <span class="muted">{formatCost(costOfJob(job))}</span>
       </div>
     </li>
   );

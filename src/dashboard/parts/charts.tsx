@@ -1,6 +1,7 @@
 // Charts in percentages, so that they fit any width while their text keeps its size.
 import type { FC } from 'hono/jsx';
-import { dollars, grouped } from '../../protocol/display.ts';
+import { totalCost } from '../../protocol/cost.ts';
+import { formatCost, grouped } from '../../protocol/display.ts';
 import { compact, shortDay, sum } from '../format.ts';
 import { axisTop, type Day } from '../series.ts';
 import { Card } from './basics.tsx';
@@ -73,13 +74,13 @@ export const Burndown: FC<{ days: Day[] }> = ({ days }) => {
 };
 
 export const Spend: FC<{ days: Day[] }> = ({ days }) => {
-  const spent = `${dollars(sum(days, ({ usd }) => usd))} in ${days.length} days`;
+  const spent = `${formatCost(totalCost(days))} in ${days.length} days`;
   return (
     <Card id="spend" title="Spend" aside={spent}>
       <Bars
         days={days}
-        stack={({ usd }) => ({ spent: usd })}
-        describe={({ usd }) => dollars(usd)}
+        stack={({ costUsd }) => ({ spent: costUsd })}
+        describe={formatCost}
         unit="$"
         summary={`Spend by day: ${spent}.`}
       />

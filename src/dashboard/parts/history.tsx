@@ -1,6 +1,7 @@
 // What has happened to one issue.
 import { type FC, useContext } from 'hono/jsx';
-import { dollars, recordFacts, shortSha } from '../../protocol/display.ts';
+import { costOfJob } from '../../protocol/cost.ts';
+import { formatCost, recordFacts, shortSha } from '../../protocol/display.ts';
 import { formatDuration, SECOND } from '../../protocol/duration.ts';
 import type { HarnessRecord } from '../../protocol/result.ts';
 import type { EventView, IssueHistory, JobView } from '../../protocol/views.ts';
@@ -63,7 +64,7 @@ const Stage: FC<{ job: JobView; ending: string | null }> = ({ job, ending }) => 
       {job.startedAt !== null && (
         <div class="figures">
           <span>{formatDuration((job.endedAt ?? now) - job.startedAt)}</span>
-          <span class="muted">{dollars(job.costUsd)}</span>
+          <span class="muted">{formatCost(costOfJob(job))}</span>
         </div>
       )}
     </li>

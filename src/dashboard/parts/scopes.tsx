@@ -1,7 +1,8 @@
-import type { FC } from 'hono/jsx';
+import type { FC, PropsWithChildren } from 'hono/jsx';
+import { costOfDay } from '../../protocol/cost.ts';
 import { counted } from '../../protocol/text.ts';
 import type { Problem, ScopeView } from '../../protocol/views.ts';
-import { dollars, grouped } from '../../protocol/display.ts';
+import { dollars, formatCost, grouped } from '../../protocol/display.ts';
 import { compact, href } from '../format.ts';
 import { Badge, Card, Meter, type Tone } from './basics.tsx';
 import { ScopeButton } from './forms.tsx';
@@ -61,6 +62,26 @@ function activityOf({ stopped, syncing, busy, held }: ScopeView): [Tone, string]
   return held.length > 0 ? ['warn', 'held'] : ['calm', 'idle'];
 }
 
+interface BudgetProps {
+  used: number;
+  /** What all scopes have used, if the budget is the shared one. */
+  shared: number | null;
+  limit: number;
+  format: (amount: number) => string;
+}
+
+const Budget: FC<PropsWithChildren<BudgetProps>> = ({ used, shared, limit, format, children }) => (
+  <div class="budget">
+    {children}{' '}
+    <span class="muted">
+      of {format(limit)}
+      {shared !== null && ' shared'}
+      {shared !== null && shared > used && `; others used ${format(shared - used)}`}
+    </span>
+    <Meter used={shared ?? used} of={limit} warns />
+  </div>
+);
+
 const Scope: FC<{ scope: ScopeView }> = ({ scope }) => {
   const { name, today, stopped } = scope;
   const [tone, activity] = activityOf(scope);
@@ -79,14 +100,12 @@ const Scope: FC<{ scope: ScopeView }> = ({ scope }) => {
           </span>
         </div>
       </div>
-      <div class="budget">
-        {dollars(today.usd)} <span class="muted">of {dollars(today.budgetUsd)}</span>
-        <Meter used={today.usd} of={today.budgetUsd} warns />
-      </div>
-      <div class="budget">
-        {compact(today.tokens)} <span class="muted">of {compact(today.tokenBudget)} tokens</span>
-        <Meter used={today.tokens} of={today.tokenBudget} warns />
-      </div>
+      <Budget used={today.usd} shared={today.sharedUsd} limit={today.budgetUsd} format={dollars}>
+        {formatCost(costOfDay(today))}
+      </Budget>
+      <Budget used={today.tokens} shared={today.sharedTokens} limit={today.tokenBudget} format={compact}>
+        {compact(today.tokens)} tokens
+      </Budget>
       <div class="end">
         {(stopped || scope.problems.some(({ kind }) => kind === 'paused')) && (
           <ScopeButton action="resume" scope={name} hint="Start work again" />

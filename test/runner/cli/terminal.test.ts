@@ -7,8 +7,8 @@ import { historyLines } from '../../../runner/cli/terminal/history.ts';
 import { table } from '../../../runner/cli/terminal/table.ts';
 import { printable } from '../../../src/protocol/display.ts';
 import { printableJson } from '../../../runner/cli/terminal/text.ts';
-import { ISSUE_COLUMNS } from '../../../runner/cli/terminal/views.ts';
-import { eventView, issueView, plainScreen } from './views.ts';
+import { ISSUE_COLUMNS, spendToday } from '../../../runner/cli/terminal/views.ts';
+import { eventView, issueView, plainScreen, scopeView } from './views.ts';
 
 const CODES = ['\x1b[2J', '\x1b]0;title\x07', '\x1b', '\x9b31m', '\r', '\b', '\x7f', '\u202e', '\u2066'];
 const awkward = fc.string({
@@ -79,4 +79,13 @@ test('the CSV names a pull request on the exit that led to it, and on no other',
     .trimEnd()
     .split('\n');
   expect(rows.map((row) => row.split('|')[11])).toEqual(['', '8', '', '']);
+});
+
+test.for([
+  [{}, '$1.50 of $100.00 today'],
+  [{ sharedUsd: 61.5 }, '$1.50 of the shared $100.00 today (and $60.00 by other scopes)'],
+  [{ costIsEstimate: true }, '$1.50 (an estimate) of $100.00 today'],
+  [{ usd: 0, costIsPartial: true }, 'an unknown amount of $100.00 today'],
+] as const)('a day with %j reads %j', ([changes, words]) => {
+  expect(spendToday(scopeView({ today: { ...scopeView().today, ...changes } }))).toBe(words);
 });

@@ -19,7 +19,7 @@ export const scopeView = (changes = {}): ScopeView => ({
   lanes: zeros(Lane.options),
   maxParallel: 2,
   running: [],
-  today: { usd: 1.5, tokens: 0, budgetUsd: 100, tokenBudget: 1000 },
+  today: { usd: 1.5, tokens: 0, budgetUsd: 100, tokenBudget: 1000, sharedUsd: null, sharedTokens: null },
   ...changes,
 });
 
