@@ -10,6 +10,7 @@ import { VARIABLES } from '../runner/cli/config/variables.ts';
 import { Service } from '../runner/sandbox/services.ts';
 import { RunnerSettings } from '../runner/system/settings.ts';
 import { RepoConfig } from '../runner/workspace/repo-config.ts';
+import { Price } from '../src/protocol/prices.ts';
 import { Config, HostSettings, ScopeSettings, StageSettings } from '../src/protocol/settings.ts';
 import { Stage } from '../src/protocol/vocabulary.ts';
 
@@ -97,6 +98,9 @@ async function reference() {
     keys(Config.omit({ scopes: true }), true),
     '### `[hosts."HOST"]`',
     keys(HostSettings),
+    '### `[prices."MODEL"]`',
+    'Put the name of the model in quotes, as its provider spells it. `input` and `output` are required.',
+    keys(Price),
     '### `[scopes.NAME]`',
     'A scope is a named set of repositories with its settings. Without `repos`, it takes the git origin of the current folder.',
     keys(ScopeSettings, true),

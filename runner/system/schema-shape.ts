@@ -29,7 +29,7 @@ export function namesIn(schema: Schema | undefined): string[] {
 
 export type Table = Record<string, unknown>;
 
-const isTable = (value: unknown): value is Table =>
+export const isTable = (value: unknown): value is Table =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** `base` with the values of `over`. Tables merge; anything else is replaced. */

@@ -5,7 +5,7 @@ import { clip } from '../../src/protocol/text.ts';
 import { EXIT, Failure } from './failure.ts';
 import { RunnerSettings } from './settings.ts';
 import { flagNames, suggestion } from './setting-names.ts';
-import { namesIn, schemaAt } from './schema-shape.ts';
+import { isTable, namesIn, schemaAt } from './schema-shape.ts';
 
 const MOST_FAULTS = 10;
 
@@ -26,6 +26,12 @@ export const inFlag: Place = ([key, ...rest]) => `${flagNames(String(key)).join(
 export function check<Schema extends z.ZodType>(schema: Schema, value: unknown, place: Place): z.output<Schema> {
   const parsed = schema.safeParse(value, { error: cause });
   if (parsed.success) return parsed.data;
+  const unquoted = unquotedName(value);
+  if (unquoted) {
+    const [table] = unquoted;
+    const remedy = `a name with dots needs quotes. Write [${dotted([table, unquoted.slice(1).join('.')])}]`;
+    throw new Failure(`${place(unquoted)}: ${remedy}`, EXIT.usage);
+  }
   const lines = parsed.error.issues.slice(0, MOST_FAULTS).flatMap((issue) => {
     const unknown = (parent: Path, key: string): string =>
       `${place([...parent, key])}: unknown key.${whereItBelongs(key, namesIn(schemaAt(schema, parent)))}`;
@@ -36,9 +42,28 @@ export function check<Schema extends z.ZodType>(schema: Schema, value: unknown, 
   throw new Failure([...new Set(lines)].slice(0, MOST_FAULTS).join('\n'), EXIT.usage);
 }
 
+/** These tables have a model's or a host's name for a key, and only plain values under each. */
+const BY_DOTTED_NAME = ['prices', 'hosts'];
+
+/** TOML reads `[prices.gpt-5.1]` as a table `1` within a table `gpt-5`. This gives the path of the first such table. */
+function unquotedName(file: unknown): [table: string, ...parts: string[]] | undefined {
+  if (!isTable(file)) return undefined;
+  return BY_DOTTED_NAME.flatMap((table) =>
+    tablePaths(file[table]).map((parts): [string, ...string[]] => [table, ...parts]),
+  ).find((path) => path.length > 2);
+}
+
+/** The path to each innermost table. */
+function tablePaths(value: unknown): string[][] {
+  if (!isTable(value)) return [];
+  const inner = Object.entries(value).flatMap(([key, each]) => tablePaths(each).map((path) => [key, ...path]));
+  return inner.length > 0 ? inner : [[]];
+}
+
 const HOMES = [
   [ScopeSettings, 'under [scopes.NAME]'],
   [RunnerSettings, 'under [runner]'],
+  [Config.pick({ prices: true }), 'outside any scope, as [prices."MODEL"]'],
   [Config, 'at the top of the file, above any [table]'],
 ] as const;
 

@@ -30,7 +30,7 @@ export interface Sources {
 export function addConfigFlags(command: Command): void {
   addFlags(command, ScopeSettings, SCOPE_HEADING);
   command.addOption(new Option('--no-triage', 'Label no issues, whatever sluice.toml says').helpGroup(SCOPE_HEADING));
-  addFlags(command, SharedSettings, 'Trust and hosts:');
+  addFlags(command, SharedSettings, 'Trust, hosts and prices:');
 }
 
 export function addRunnerFlags(command: Command): void {

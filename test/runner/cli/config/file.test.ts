@@ -28,6 +28,19 @@ test.for([
   ['[scopes.a]\nmax_turns = 0', 'scopes.a.max_turns: must be more than 0'],
   ['[scopes."my scope"]', 'scopes."my scope": use letters, digits'],
   ['[hosts."git.example.com"]\ntoken = "x"', 'hosts."git.example.com".token: unknown key.'],
+  ['[hosts.git.example.com]\ntoken_env = "X"', 'needs quotes. Write [hosts."git.example.com"]'],
+  [
+    '[prices.gpt-5.1]\ninput = 1\noutput = 2',
+    'my.toml: prices.gpt-5.1: a name with dots needs quotes. Write [prices."gpt-5.1"]',
+  ],
+  ['[prices."gpt-5.1"]\ninput = -1\noutput = 2', 'prices."gpt-5.1".input: must be at least 0'],
+  ['[prices.m]\ninput = 1', 'prices.m.output: is missing'],
+  ['[prices.m]\ninput = "$1"\noutput = 2', 'prices.m.input: expected a number, not "$1"'],
+  ['[prices.m]\ninput = 1\noutput = 2\ncache-read = 1', 'unknown key. Did you mean "cache_read"?'],
+  [
+    '[scopes.a.prices.m]\ninput = 1',
+    'scopes.a.prices: unknown key. It belongs outside any scope, as [prices."MODEL"].',
+  ],
   ['[runner]\nsandbox = "docker"', 'runner.sandbox: "docker" is not one of host, container, none.'],
   ['\n[scopes.a]\nevery = 5m', 'my.toml:3:'],
 ])('%j is refused with its place and cause', ([toml, message]) => {

@@ -42,6 +42,12 @@ describe('flags', () => {
     expect(config).toMatchObject({ hosts: { 'git.example.com': { token_env: 'T' } }, trusted_owners: ['a', 'b'] });
   });
 
+  test("set a model's price beside the file's, whichever scopes are chosen", () => {
+    const toml = `${TWO}[prices."gpt-5.1"]\ninput = 1\noutput = 8\n`;
+    const config = resolveConfig(sources(toml, ['--prices', 'gpt-5.1.cache-read=0.1']), ['core']);
+    expect(config.prices).toEqual({ 'gpt-5.1': { input: 1, output: 8, cache_read: 0.1 } });
+  });
+
   test('set the runner too, and keep a command whole', () => {
     const given = sources('[runner]\nsandbox = "none"\nslots = 3', ['--slots', '5', '--agent-command', 'echo a,b']);
     expect(resolveRunner(given)).toMatchObject({ sandbox: 'none', slots: 5, agent_command: 'echo a,b' });
