@@ -205,14 +205,16 @@ test.for(['forgotten', 'cancelled'])(
   },
 );
 
-test("a kept commit is pushed although its issue's and the day's budgets are spent, and better jobs wait", async () => {
-  const { rig, repo, runner } = await newRig(1, { issue_budget_usd: 10, daily_budget_usd: 10, max_parallel: 1 });
+test("a kept commit is pushed although its issue's and the day's budgets are spent, and a better job waits", async () => {
+  const { rig, repo, runner } = await newRig(1, { issue_budget_usd: 10, daily_budget_usd: 11, max_parallel: 1 });
   const change = { head: newSha(), fate: 'kept', protectedPaths: ['.sluice.toml'] };
-  runner.agent = (work) =>
-    work.spec.kind === 'publish' ? usual(work) : outcome('done', { change, record: record(10) });
+  runner.agent = () => outcome('done', { change, record: record(10) });
   await rig.work();
+  // Its second attempt is work in progress of a higher tier, and waits for the budget.
   repo.open({ labels: ['headless', 'P0'] });
+  runner.agent = () => ({ kind: 'crashed', reason: 'It died.', record: record(1) });
   await rig.refresh();
+  runner.agent = usual;
   await rig.admin('approve', { issues: ['1'] });
   expect((await rig.scope()).busy).toBe(true);
   await rig.work();
