@@ -80,6 +80,7 @@ need_test_tools() {
   need_sandbox || missing bubblewrap 'Run: sudo apt-get install bubblewrap.'
   need gitea gitea || missing Gitea 'Put the binary from https://about.gitea.com on the PATH (macOS: brew install gitea).'
   need git-lfs git-lfs || missing 'Git LFS' 'Run: sudo apt-get install git-lfs.'
+  need python3 python || missing Python 'Run: sudo apt-get install python3.'
   need_packages "$root/test/vendors" .bin/claude
 }
 

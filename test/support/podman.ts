@@ -10,7 +10,7 @@ import { need } from './needs.ts';
 
 const TOOLS = [
   'awk basename bash cat chmod cksum cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
-  'nice printf rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
+  'nice printf python3 rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
 ].flatMap((line) => line.split(' '));
 
 // crun refuses hybrid cgroups, and Podman's own limits are above what a machine that is itself a container may grant.
@@ -49,7 +49,7 @@ export function containers(job?: string): string[] {
 }
 
 /**
- * The name of an image with Node, npm, git, a shell and PostgreSQL, built on first use. The vendors' harnesses run in
+ * The name of an image with Node, npm, git, Python, a shell and PostgreSQL, built on first use. The vendors' harnesses run in
  * it once their `node_modules` is given with `--allow-read`.
  */
 export function testImage(): string {
@@ -65,7 +65,13 @@ export function testImage(): string {
     ['initdb', 'postgres', 'pg_isready', 'psql'].map((name) => join(postgresBin(), name)),
     ['plpgsql.so', 'dict_snowball.so'].map((name) => join(postgresBin(), '../lib', name)),
   ].flat();
-  const data = [npm, '/usr/share/git-core', '/usr/share/postgresql', '/usr/share/zoneinfo/UTC'];
+  const data = [
+    npm,
+    ...globSync('/usr/lib/python3.*/**/*.{py,so}'),
+    '/usr/share/git-core',
+    '/usr/share/postgresql',
+    '/usr/share/zoneinfo/UTC',
+  ];
   const path = [dirname(node), join(import.meta.dirname, '../vendors/node_modules/.bin'), '/usr/bin', '/bin'].join(':');
 
   const recipe = JSON.stringify([process.version, programs, data, path]);
