@@ -12,7 +12,7 @@ const MINUTE = 60_000;
 const CORES = 2;
 const SEED_TESTS = 'test/simulation/seeds.slow.worker.test.ts';
 /** What every sandbox must do. `npm test` runs these on the sandboxes that need no container engine. */
-const SANDBOX_TESTS = 'test/runner/sandbox/{contract,confinement}.test.ts';
+const SANDBOX_TESTS = 'test/runner/sandbox/{contract,confinement,limits}.test.ts';
 const WORKER_TESTS = 'test/**/*.worker.test.ts';
 const SLOW_WORKER_TESTS = 'test/**/*.slow.worker.test.ts';
 /** Too long for CI. `npm run test:long` sets LONG. */

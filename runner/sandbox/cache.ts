@@ -4,6 +4,8 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { freeBytes, RESERVE_BYTES } from '../system/disk.ts';
+import { measure } from './limits/files.ts';
 import { isDirect } from './paths.ts';
 
 const CACHES = [
@@ -32,6 +34,8 @@ export function packageCache(stateDir: string, repository: string): PackageCache
     if (saved && Date.now() - saved.mtimeMs < FRESH_MS) return;
     const present = CACHES.filter((path) => isDirect(home, join(home, path)) && existsSync(join(home, path)));
     if (present.length === 0) return;
+    const { bytes } = await measure(present.map((path) => join(home, path)));
+    if (freeBytes(home) - bytes < 2 * RESERVE_BYTES) return;
     await mkdir(dirname(archive), { recursive: true, mode: 0o700 });
     await tar('-cf', draft, '-C', home, ...present);
     // A cache only grows, so one that has become too large starts again from nothing.

@@ -10,6 +10,7 @@ import { endTree, Identity } from '../system/processes.ts';
 const CleanupRecord = z.object({
   process: Identity.optional(),
   container: z.object({ engine: z.enum(['docker', 'podman']), name: z.string() }).optional(),
+  tmpLink: z.string().optional(),
 });
 export type CleanupRecord = z.infer<typeof CleanupRecord>;
 
@@ -24,9 +25,10 @@ export function recordCleanup(cleanupRecords: string, started: CleanupRecord): v
 
 /** Ends whatever the sandbox with this folder of records left running. Safe to repeat, and where none ever started. */
 export async function reap(cleanupRecords: string, graceMs?: number): Promise<void> {
-  const { process: root, container } = readJson(record(cleanupRecords), CleanupRecord) ?? {};
+  const { process: root, container, tmpLink } = readJson(record(cleanupRecords), CleanupRecord) ?? {};
   if (root) await endTree(root, graceMs);
   if (container) await remove(container);
+  if (tmpLink) await rm(tmpLink, { force: true });
   await Promise.all(
     [record(cleanupRecords), inbox(cleanupRecords)].map((path) => rm(path, { recursive: true, force: true })),
   );

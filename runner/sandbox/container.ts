@@ -1,21 +1,21 @@
 // One Docker or Podman container for the whole job, with no network of its own.
 import { execa } from 'execa';
 import { randomBytes } from 'node:crypto';
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '../system/failure.ts';
 import { environment } from './environment.ts';
 import { inbox } from './cleanup.ts';
-import { granted, findProgram } from './paths.ts';
+import type { SandboxLauncher } from './launcher.ts';
+import { granted, findProgram, real } from './paths.ts';
 import { connectRegistries } from './registries.ts';
 import type { SandboxOptions } from './sandbox.ts';
-import type { SandboxLauncher } from './session.ts';
+import { socketsIn } from './sockets.ts';
 import { SUPERVISOR } from './supervisor.ts';
 
 type Engine = 'docker' | 'podman';
 
 const NOBODY = '65534:65534';
-const MAX_PROCESSES = 4096;
 /** A second, short name for the job's temporary folder: the path of a unix socket may have only about 100 bytes. */
 const SHORT_TMP = '/var/tmp';
 
@@ -43,9 +43,10 @@ export async function createLauncher(options: SandboxOptions): Promise<SandboxLa
       ['--security-opt=label=disable'],
       // Podman would hand over the machine's proxy addresses, passwords included.
       engine === 'podman' ? ['--http-proxy=false'] : [],
-      [`--memory=${settings.memory}`, `--pids-limit=${MAX_PROCESSES}`],
+      [`--memory=${settings.memory}`, `--pids-limit=${settings.processes}`],
       ['--read-only', '--tmpfs=/tmp:rw,exec,mode=1777'],
       [...granted(options), inbox(cleanupRecords)].map((path) => mount(path, path, 'readonly')),
+      socketsIn(real(granted(options))).map((path) => mount('/dev/null', path, 'readonly')),
       [...writable.map((path) => mount(path, path)), mount(folders.tmp, SHORT_TMP)],
       ['--workdir=/', '--entrypoint=node', settings.image, ...SUPERVISOR],
     ].flat(),
@@ -53,6 +54,7 @@ export async function createLauncher(options: SandboxOptions): Promise<SandboxLa
     env: { ...registries, ...environment(settings, { ...folders, tmp: SHORT_TMP }, process.env) },
     network,
     container: { engine, name },
+    findInit: () => findInit(engine, name),
     ...(isRoot && { beforeSpawn: () => giveToNobody([...writable, inbox(cleanupRecords)]) }),
     explain: (stderr) => explain(engine, settings.image, stderr),
   };
@@ -66,6 +68,14 @@ function findEngine(wanted: Engine | undefined): Engine {
     `The container sandbox needs ${candidates.join(' or ')}, which is not on PATH. Install it with ` +
       `\`sudo apt-get install ${wanted === 'docker' ? 'docker.io' : 'podman'}\`, or use --sandbox host.`,
   );
+}
+
+/** Undefined if the engine runs its containers on another kernel, as on macOS, where that number means nothing here. */
+async function findInit(engine: Engine, name: string): Promise<number | undefined> {
+  const { stdout } = await execa(engine, ['inspect', '--format={{.State.Pid}} {{.Id}}', name], { reject: false });
+  const [pid, id] = stdout.split(' ');
+  const mounts = await readFile(`/proc/${pid}/mountinfo`, 'utf8').catch(() => '');
+  return id && mounts.includes(id) ? Number(pid) : undefined;
 }
 
 /** A runner that is root makes files that the container's user could not touch. */

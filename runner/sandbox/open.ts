@@ -7,8 +7,9 @@ import { Failure } from '../system/failure.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 import { refuseTokens } from './environment.ts';
 import { inbox } from './cleanup.ts';
+import { guard } from './limits/guard.ts';
 import type { Sandbox, SandboxOptions } from './sandbox.ts';
-import { startSession } from './session.ts';
+import { type Session, startSession } from './session.ts';
 
 export { reap } from './cleanup.ts';
 
@@ -23,8 +24,12 @@ export const preloadSandbox = ({ sandbox }: RunnerSettings): void => void KINDS[
 
 /** Throws a `Failure` with the remedy if the sandbox cannot start. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
+  refuseTokens(options.settings);
+  return guard(options, () => launch(options));
+}
+
+async function launch(options: SandboxOptions): Promise<Session> {
   const { settings, folders, cleanupRecords } = options;
-  refuseTokens(settings);
   const needed = [folders.repo, folders.home, folders.tmp, inbox(cleanupRecords)];
   await Promise.all(needed.map((folder) => mkdir(folder, { recursive: true })));
   const { createLauncher } = await KINDS[settings.sandbox]();

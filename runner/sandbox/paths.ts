@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import which from 'which';
 import type { SandboxOptions } from './sandbox.ts';
 
@@ -18,7 +18,17 @@ export function isDirect(root: string, path: string): boolean {
 
 /** Those of the paths that exist, with their links resolved. */
 export function real(paths: string[]): string[] {
-  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync(path)))];
+  return [...new Set(paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path)))];
+}
+
+/** Each symbolic link that is followed to reach `path`, by its real place, with its target. None if it is missing. */
+export function linksOnTheWay(path: string): [link: string, target: string][] {
+  if (real([path]).every((to) => to === path)) return [];
+  const place = join(realpathSync.native(dirname(path)), basename(path));
+  const before = linksOnTheWay(dirname(path));
+  if (!lstatSync(place).isSymbolicLink()) return before;
+  const target = readlinkSync(place);
+  return [...before, [place, target], ...linksOnTheWay(resolve(dirname(place), target))];
 }
 
 export function searchPath(): string[] {

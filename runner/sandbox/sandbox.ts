@@ -58,6 +58,11 @@ export interface SandboxProcess {
 export interface Sandbox {
   /** False for `none`, where a harness must keep its own permission checks on. */
   readonly confines: boolean;
+  /**
+   * Aborts when the job passes its limit on `memory`, `processes` or `disk`, with that word as the reason. All that ran
+   * in it is killed, services too, and the first of `denials` says why. Later commands still run.
+   */
+  readonly overLimit: AbortSignal;
   spawn(command: readonly string[], options?: SpawnOptions): Promise<SandboxProcess>;
   /** Whether it ended without being closed. How its commands ended then says nothing about the work. */
   died(): boolean;

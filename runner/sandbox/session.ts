@@ -4,71 +4,66 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Failure } from '../system/failure.ts';
 import { GRACE_MS, identify } from '../system/processes.ts';
-import { type CleanupRecord, inbox, reap, recordCleanup } from './cleanup.ts';
+import { inbox, reap, recordCleanup } from './cleanup.ts';
 import { asScript } from './environment.ts';
+import type { SandboxLauncher } from './launcher.ts';
+import { type Members, membersOf } from './limits/members.ts';
 import { connect, type Link } from './link.ts';
-import type { Network } from './network.ts';
 import type { Exit, Sandbox, SandboxOptions, SandboxProcess } from './sandbox.ts';
 
 /** How long a supervisor gets to end processes before it is taken to be stuck. */
 const STUCK_MS = GRACE_MS + 2000;
 const KEPT_ERROR_CHARS = 8000;
 
-/** How one kind of sandbox starts its supervisor. */
-export interface SandboxLauncher {
-  command: string[];
-  /** For `command` itself. */
-  launchEnv: NodeJS.ProcessEnv;
-  /** For the processes inside. */
-  env: Record<string, string>;
-  /** Absent where nothing is confined. */
-  network?: Network;
-  container?: CleanupRecord['container'];
-  beforeSpawn?(): Promise<void>;
-  /** The denials that a failed command's stderr points to. */
-  diagnose?(stderr: string): string[];
-  /** The remedy for a supervisor that did not start. */
-  explain(stderr: string): Failure;
+export interface Session extends Omit<Sandbox, 'overLimit'> {
+  members: Members;
+  /** Closes it, and gives its processes no time to end by themselves. */
+  kill(): Promise<void>;
 }
 
 export async function startSession(
   { cleanupRecords, folders }: SandboxOptions,
   launcher: SandboxLauncher,
-): Promise<Sandbox> {
-  const { network, container, env } = launcher;
+): Promise<Session> {
+  const { network, container, tmpLink, env } = launcher;
   const denials = new Set<string>();
   const ready = Promise.withResolvers<undefined>();
 
-  recordCleanup(cleanupRecords, { container });
+  recordCleanup(cleanupRecords, { container, tmpLink });
   const link = connect(launcher.command, launcher.launchEnv, (report) => {
     if (report.type === 'connect') network?.accept(link, report.id, report.port);
     else ready.resolve(undefined);
   });
-  recordCleanup(cleanupRecords, { container, process: link.pid === undefined ? undefined : identify(link.pid) });
+  const launched = link.pid === undefined ? undefined : identify(link.pid);
+  recordCleanup(cleanupRecords, { container, tmpLink, process: launched });
   link.send({ type: 'open', env, graceMs: GRACE_MS, proxy: network !== undefined, forward: network?.forwarded ?? [] });
 
   let closing: Promise<void> | undefined;
-  const close = (): Promise<void> =>
-    (closing ??= (async () => {
-      link.hangUp();
-      await inTime(link.ended);
-      await reap(cleanupRecords, 0);
-    })());
+  async function shutDown(): Promise<void> {
+    link.hangUp();
+    await inTime(link.ended);
+    await reap(cleanupRecords, 0);
+  }
+  const close = (): Promise<void> => (closing ??= shutDown());
 
   const stderr = await Promise.race([ready.promise, link.ended]);
-  if (stderr !== undefined) {
+  if (stderr !== undefined || !launched) {
     // A broken engine fails the clean-up too, and the reason why it did not start is the more useful one.
     await close().catch(() => {});
-    throw launcher.explain(stderr);
+    throw launcher.explain(stderr ?? '');
   }
 
+  const members = membersOf(launcher, launched);
   return {
+    members,
     confines: network !== undefined,
     died: () => link.isGone() && !closing,
     denials: () => [...(network?.denials ?? []), ...denials],
     close,
+    async kill() {
+      await Promise.all([members.kill(), close()]);
+    },
     async spawn(command, { env: extra = {}, cwd = folders.repo } = {}) {
       if (closing) throw new Error('The sandbox is closed.');
       const id = randomUUID();

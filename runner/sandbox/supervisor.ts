@@ -93,7 +93,9 @@ function supervise(): void {
 
   async function start({ id, command, cwd, envFile }: Extract<SupervisorCommand, { type: 'spawn' }>): Promise<void> {
     const mark = `${sandboxMark}/${id}`;
-    const script = '. "$1" && cd "$2" && shift 2 && exec "$@"';
+    // Where memory runs out, the kernel is to end a command: not this process, the runner or the ledger.
+    const expendable = '{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null';
+    const script = `${expendable}; . "$1" && cd "$2" && shift 2 && exec "$@"`;
     const child = spawn('/bin/sh', ['-c', script, 'sluice', envFile, cwd, ...command], {
       env: { ...env, SLUICE_PROCESS: mark },
       detached: true,

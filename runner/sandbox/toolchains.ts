@@ -1,21 +1,40 @@
-// Toolchains installed in the user's home: what a job may read of them, which is never the credentials beside them.
-import { existsSync } from 'node:fs';
+// Toolchains, wherever they are installed: what a job may read of them, which is never the credentials beside them.
+import { existsSync, globSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { isWithin, real, searchPath, findProgram } from './paths.ts';
 
-/** What the programs in a `bin` or `shims` folder load from beside it. `etc` is left out: it can hold tokens. */
+/** What the programs in a `bin` or `shims` folder load from beside it. Most of `etc` is left out: it can hold tokens. */
 const BESIDE = [
-  ['bin', 'lib', 'lib64', 'libexec', 'include', 'share', 'ssl', 'conda-meta', 'pyvenv.cfg'],
+  ['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg', 'boot', 'conf/logging'],
   ['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'],
-  ['Cellar', 'opt'],
+  ['ssl/certs', 'ssl/cert.pem', 'ssl/cacert.pem', 'ssl/openssl.cnf'],
 ].flat();
 
-/** Often only a link on PATH. Other links are not followed: one may lead into a private project of the user's. */
-const LANGUAGES = ['go', 'java', 'mvn', 'gradle', 'python3', 'ruby', 'node', 'npm', 'bun', 'deno', 'cargo'];
+/** What else an installation needs, by the entry that tells its kind. */
+const MORE = {
+  'conda-meta': '{conda-meta,compiler_compat,*-conda-*}',
+  Cellar: '{Cellar,opt,Frameworks,etc/ca-certificates,etc/openssl*/{certs,cert.pem,openssl.cnf}}',
+};
 
-/** Go and the JDK need their whole folder, and keep nothing of the user's in it. */
-const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg'];
+/** Often only a link on PATH. Other links are not followed: one may lead into a private project of the user's. */
+const LANGUAGES = [
+  ['go', 'java', 'mvn', 'gradle', 'python3', 'ruby', 'node', 'npm', 'yarn', 'pnpm', 'bun', 'deno', 'cargo'],
+  ['cc', 'clang', 'cmake', 'dotnet', 'php', 'swift', 'zig', 'uv', 'conda', 'git'],
+].flat();
+
+/** Variables that name an installation, which need not be on PATH. */
+const ROOTS = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX'];
+
+/** Go, the JDK and .NET need their whole folder, and keep nothing of the user's in it. */
+const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg', 'host/fxr'];
+
+/** A project's `lib` is its source. But a toolchain may lie in a project, and version managers are clones themselves. */
+const PROJECT_IF = ['.git', '.hg', '.env', 'package.json', 'pyproject.toml', 'Gemfile', 'go.mod', 'Cargo.toml'];
+const TOOLCHAIN_IF = [
+  [...WHOLE_IF, ...Object.keys(MORE), 'pyvenv.cfg', 'include/node', 'bin/flutter'],
+  ['libexec/pyenv', 'libexec/rbenv', 'libexec/nodenv', 'libexec/goenv', 'asdf.sh', 'nvm.sh'],
+].flat();
 
 /** Where installers keep the programs that they link into `~/.local/bin`. */
 const SHARED = ['mise/installs', 'pipx/venvs', 'uv/python', 'uv/tools'].map((path) => join('.local/share', path));
@@ -38,26 +57,47 @@ export function managerVariables(): Record<string, string> {
   );
 }
 
+const has = (folder: string, signs: string[]): boolean => signs.some((sign) => existsSync(join(folder, sign)));
+
 /** The paths needed to run everything on PATH, and `programs` and the languages wherever their links lead. */
 export function toolchainPaths(programs: string[]): string[] {
   const [home = homedir()] = real([homedir()]);
   const rustup = managerVariables().RUSTUP_HOME;
-  const files = real([...programs, ...LANGUAGES].flatMap((program) => findProgram(program) ?? []));
-  return real([
-    ...real(searchPath()).flatMap((folder) => [folder, ...installation(folder, home)]),
-    ...files.flatMap((file) => [file, ...installation(dirname(file), home)]),
+  const roots = ROOTS.flatMap((name) => process.env[name] || []);
+  const folders = [...searchPath(), ...roots.map((root) => join(root, 'bin'))].filter(holdsOnlyPrograms);
+  const files = [...programs, ...LANGUAGES].flatMap((program) => findProgram(program) ?? []);
+  const paths = [
+    ...folders,
+    ...files,
+    ...real([...folders, ...real(files).map(dirname)]).flatMap((folder) => installation(folder, home)),
     ...SHARED.map((path) => join(home, path)),
     ...(rustup ? [join(rustup, 'toolchains'), join(rustup, 'settings.toml')] : []),
-  ]).filter((path) => !isWithin(home, path));
+  ];
+  return [...new Set(paths)].filter((path) => real([path]).some((to) => !isWithin(home, to)));
 }
 
 function installation(folder: string, home: string): string[] {
   const packages = /^.*?\/node_modules(?=\/|$)/.exec(folder);
   if (packages) return [packages[0]];
+  if (has(folder, WHOLE_IF)) return [folder];
   const prefix = dirname(folder);
-  if (!['bin', 'shims', 'condabin'].includes(basename(folder)) || prefix === home) return [];
+  if (!['bin', 'shims', 'condabin'].includes(basename(folder)) || isWithin(home, prefix)) return [];
+  if (inProject(prefix, home)) return [];
   // `~/.local/share` is the data of all the user's applications, keyrings among them.
   if (prefix === join(home, '.local')) return [join(prefix, 'lib')];
-  if (WHOLE_IF.some((sign) => existsSync(join(prefix, sign)))) return [prefix];
-  return BESIDE.map((name) => join(prefix, name));
+  if (has(prefix, WHOLE_IF)) return [prefix];
+  const more = Object.entries(MORE).flatMap(([sign, names]) =>
+    has(prefix, [sign]) ? globSync(names, { cwd: prefix }) : [],
+  );
+  return [...BESIDE, ...more].map((name) => join(prefix, name));
+}
+
+/** Neither a project nor a folder such as /opt does, even if it is on PATH. */
+const holdsOnlyPrograms = (folder: string): boolean =>
+  has(folder, TOOLCHAIN_IF) || (!has(folder, PROJECT_IF) && real([folder]).every((path) => dirname(path) !== '/'));
+
+/** The nearest folder that tells decides. A home does not tell, since many are a clone of their owner's dotfiles. */
+function inProject(folder: string, home: string): boolean {
+  if (isWithin(home, folder) || has(folder, TOOLCHAIN_IF)) return false;
+  return has(folder, PROJECT_IF) || inProject(dirname(folder), home);
 }

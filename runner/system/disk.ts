@@ -3,13 +3,24 @@ import { statfsSync } from 'node:fs';
 import pRetry from 'p-retry';
 import { MINUTE, SECOND } from '../../src/protocol/duration.ts';
 import { messageOf } from '../../src/protocol/text.ts';
+import { MIB } from './size.ts';
 
-const FULL_BELOW_BYTES = 8 * 2 ** 20;
+/** What no job may take of the disk, so that the ledger and other jobs' results can always be written. */
+export const RESERVE_BYTES = 256 * MIB;
+const FULL_BELOW_BYTES = 8 * MIB;
+/** What ext4 reckons with. */
+const BYTES_PER_FILE = 16_384;
 const LONGEST_WAIT_MS = 10 * MINUTE;
 
 export function freeBytes(path: string): number {
   const { bavail, bsize } = statfsSync(path);
   return bavail * bsize;
+}
+
+/** The free bytes, or less if the disk is closer to its greatest number of files. */
+export function roomIn(path: string): number {
+  const { bavail, bsize, files, ffree } = statfsSync(path);
+  return Math.min(bavail * bsize, files > 0 ? ffree * BYTES_PER_FILE : Infinity);
 }
 
 export const isDiskFull = (path: string): boolean => freeBytes(path) < FULL_BELOW_BYTES;

@@ -9,7 +9,7 @@ import * as z from 'zod';
 export const Identity = z.object({ pid: z.int().positive(), started: z.string() });
 export type Identity = z.infer<typeof Identity>;
 
-interface Row extends Identity {
+export interface Row extends Identity {
   parent: number;
   group: number;
 }
@@ -30,28 +30,31 @@ export function isAlive(identity: Identity): boolean {
 
 /** Ends a process, its descendants and the groups that they lead: SIGTERM, then SIGKILL. */
 export async function endTree(root: Identity, graceMs: number = GRACE_MS): Promise<void> {
-  let tree = family([root]);
-  send(tree, 'SIGTERM');
+  let tree = familyOf([root]);
+  signalAll(tree, 'SIGTERM');
   const killAt = performance.now() + graceMs;
   // A process that is stuck in the kernel outlasts even SIGKILL, so the wait has a bound.
   while (tree.length > 0 && performance.now() < killAt + GRACE_MS) {
     await sleep(POLL_MS);
-    tree = family(tree);
-    if (performance.now() >= killAt) send(tree, 'SIGKILL');
+    tree = familyOf(tree);
+    if (performance.now() >= killAt) signalAll(tree, 'SIGKILL');
   }
 }
 
-function family(known: Identity[]): Row[] {
+/** Those of `known` that still live, with their descendants and the groups that any of them lead. Parents come first. */
+export function familyOf(known: Identity[]): Row[] {
   const rows = living();
-  const members = new Set(rows.filter((row) => known.some((it) => it.pid === row.pid && it.started === row.started)));
+  const starts = new Map(known.map(({ pid, started }) => [pid, started]));
+  const members = new Set(rows.filter(({ pid, started }) => starts.get(pid) === started));
+  const [children, groups] = [Map.groupBy(rows, ({ parent }) => parent), Map.groupBy(rows, ({ group }) => group)];
   // Iterating over a set also visits what is added on the way.
   for (const { pid } of members) {
-    for (const row of rows) if (row.parent === pid || row.group === pid) members.add(row);
+    for (const row of [...(children.get(pid) ?? []), ...(groups.get(pid) ?? [])]) members.add(row);
   }
   return [...members];
 }
 
-function send(tree: Identity[], signal: NodeJS.Signals): void {
+export function signalAll(tree: Identity[], signal: NodeJS.Signals): void {
   for (const { pid } of tree) {
     try {
       process.kill(pid, signal);

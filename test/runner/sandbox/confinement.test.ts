@@ -1,9 +1,10 @@
 // What `host` and `container` keep from a job, and what they let it reach.
 import { execFileSync, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startModel } from '../../support/model.ts';
 import { containers, podman } from '../../support/podman.ts';
@@ -11,7 +12,7 @@ import { VENDOR_BIN, vendorEnv } from '../../support/vendors.ts';
 import { inThisSuite, machine, run, serve, write } from './machine.ts';
 
 const FETCH = `fetch(process.argv[1]).then((r) => r.text()).then(console.log, () => console.log('unreachable'))`;
-const CONNECT = `net.connect(process.argv[1], () => process.exit(0)).on('error', (e) => console.log(e.code))`;
+const CONNECT = `net.connect(process.argv[1].replace(/^@/, '\\0'), () => process.exit(0)).on('error', (e) => console.log(e.code))`;
 /** Asks the proxy outright: by itself a client would go straight to a loopback address. */
 const VIA_PROXY = `const { port } = new URL(process.env.HTTP_PROXY);
   const request = http.request({ host: '127.0.0.1', port, method: process.argv[1], path: process.argv[2] });
@@ -59,6 +60,27 @@ describe.each(inThisSuite('host', 'container'))('%s', (kind) => {
 
     const { stdout } = await sh(`id -u; grep -E '^(CapEff|NoNewPrivs)' /proc/self/status`);
     expect(stdout).toMatch(/^[1-9]\d*\nCapEff:\t0+\nNoNewPrivs:\t1\n$/);
+  });
+
+  test("hides the user's own clone, outside any home, until it is allowed", async () => {
+    // This very project is such a clone, and its tools are on PATH.
+    const file = join(import.meta.dirname, '../../../package.json');
+    const { open } = machine(kind);
+    const [closed, opened] = await Promise.all([open(), open({ settings: { allow_read: [dirname(file)] } })]);
+    expect(await closed.sh('cat "$1"', file)).toMatchObject({ code: 1, stdout: '' });
+    if (kind === 'host') expect(closed.sandbox.denials()).toEqual([expect.stringContaining(`--allow-read ${file}`)]);
+    expect((await opened.sh('cat "$1"', file)).stdout).toBe(readFileSync(file, 'utf8'));
+  });
+
+  test("cannot reach the machine's unix sockets, in a folder that it may read or with no path", async () => {
+    const { home, open } = machine(kind);
+    const notes = write(join(home, 'shared/notes'), 'notes');
+    const [named, abstract] = [await unixServer(join(home, 'shared/engine.sock')), `sluice-test-${randomUUID()}`];
+    await unixServer(`\0${abstract}`);
+    const { sh } = await open({ settings: { allow_read: [dirname(notes)] } });
+    const script = 'cat "$1"; node -e "$2" "$3"; node -e "$2" "$4"';
+    const { stdout } = await sh(script, notes, CONNECT, named, `@${abstract}`);
+    expect(stdout).toMatch(/^notesE[A-Z]+\nECONNREFUSED\n$/);
   });
 
   test('reaches allowed servers and its own, and names the flag for any other', async () => {
@@ -166,24 +188,58 @@ describe.each(inThisSuite('host'))('%s', () => {
     expect(sandbox.denials()).toEqual(canaries.map((path) => expect.stringContaining(`--allow-read ${path}`)));
   });
 
-  test('keeps the state folder and unix sockets closed even when the home may be read', async () => {
+  test('keeps the state folder closed even when the home may be read', async () => {
     const { home, stateDir, open } = machine('host');
     const files = [write(join(home, 'notes'), 'notes'), write(join(stateDir, 'token'), 'canary')];
-    const socket = await unixServer(join(home, 'engine.sock'));
-    const { sandbox, sh } = await open({ settings: { allow_read: [home] } });
+    const { sh } = await open({ settings: { allow_read: [home] } });
     expect((await sh('touch file && cat "$@"', ...files)).stdout).toBe('notes');
-    expect((await run(sandbox, ['node', '-e', CONNECT, socket])).stdout).toBe('EPERM\n');
+  });
+
+  test("runs a project's programs on PATH without showing the project, and names the flag for a hidden one", async () => {
+    const { root, open } = machine('host');
+    const project = join(root, 'project');
+    const canaries = ['.env', '.git/config', 'lib/source.rb', 'share/data', 'tools/lib/source'].map((path) =>
+      write(join(project, path), 'canary'),
+    );
+    const bins = ['bin', 'tools/bin', 'node_modules/.bin', '.venv/bin'].map((path) => join(project, path));
+    for (const [at, bin] of bins.entries()) write(join(bin, `tool-${at}`), `#!/bin/sh\necho ${at}`);
+    write(join(project, '.venv/pyvenv.cfg'), '');
+    const library = write(join(project, '.venv/lib/library'), 'library');
+    const linked = write(join(root, 'elsewhere/linked'), '');
+    symlinkSync(linked, join(project, 'bin/linked'));
+    vi.stubEnv('PATH', [project, ...bins, process.env.PATH].join(':'));
+    const { sandbox, sh } = await open();
+
+    const { stdout } = await sh('tool-0; tool-1; tool-2; tool-3; cat "$@" 2>&-; linked', library, ...canaries);
+    expect(stdout).toBe('0\n1\n2\n3\nlibrary');
+    expect(sandbox.denials()).toEqual([expect.stringContaining(`--allow-read ${linked}`)]);
+  });
+
+  test('shows only named parts of the system', async () => {
+    const { sh } = await machine('host').open();
+    const present = async (...paths: string[]) =>
+      (await sh('for path; do [ ! -e "$path" ] || echo "$path"; done', ...paths)).stdout.split('\n').filter(Boolean);
+    const needed = ['/bin/sh', '/usr/bin/env', '/etc/passwd', '/etc/hosts'];
+    const unneeded = [
+      '/etc/shadow',
+      '/etc/ssh',
+      '/etc/ssl/private',
+      '/etc/apt',
+      '/usr/src',
+      '/var/log',
+      '/srv',
+      '/boot',
+    ];
+    expect(await present(...needed, ...unneeded)).toEqual(needed);
   });
 });
 
 describe.each(inThisSuite('container'))('%s', () => {
-  test('is one labelled container with limits, in which unix sockets work despite a long state path', async () => {
-    const { sandbox, name } = await machine('container').open({ settings: { memory: '512m' } });
+  test('is one labelled container with limits', async () => {
+    const { name } = await machine('container').open({ settings: { memory: '512m' } });
     const [container = '', ...others] = containers(name);
     expect([container, others]).toEqual([expect.stringContaining('-issue-12-'), []]);
     const format = '--format={{.HostConfig.Memory}} {{.HostConfig.PidsLimit}} {{.HostConfig.ReadonlyRootfs}}';
     expect(podman('inspect', format, container)).toBe(`${512 * 1024 ** 2} 4096 true`);
-    const listen = `net.createServer().listen(os.tmpdir() + '/own.sock', () => process.exit(0))`;
-    expect((await run(sandbox, ['node', '-e', listen])).code).toBe(0);
   });
 });

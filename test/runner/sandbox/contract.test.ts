@@ -2,9 +2,10 @@
 import { spawn } from 'node:child_process';
 import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { Identity } from '../../../runner/system/processes.ts';
@@ -78,6 +79,23 @@ describe.each(KINDS)('%s', (kind) => {
       git checkout -q main; git merge -q --no-ff -m merge side
       git ls-files; git show HEAD:.mcp.json`);
     expect(result).toMatchObject({ code: 0, stdout: '.mcp.json\n.vscode/settings.json\nchanged\n' });
+  });
+
+  test("its own unix sockets work, for tsx and Python's forkserver, despite a long state path", async () => {
+    const packages = join(import.meta.dirname, '../../../node_modules');
+    const { sandbox, folders, sh } = await machine(kind).open({ readable: [packages] });
+    write(join(folders.repo, 'main.ts'), 'enum Answer { Is = 42 }; console.log(`${Answer.Is}`);');
+    const pool = `import multiprocessing as m; print(m.get_context('forkserver').Pool(1).map(abs, [-42]))`;
+    expect(
+      await Promise.all([
+        run(sandbox, [fileURLToPath(import.meta.resolve('tsx/cli')), 'main.ts']),
+        run(sandbox, ['python3', '-c', pool]),
+      ]),
+    ).toMatchObject([{ stdout: '42\n' }, { stdout: '[42]\n' }]);
+
+    const tmp = (await sh('printf %s "$TMPDIR"')).stdout;
+    await sandbox.close();
+    if (kind === 'none') expect(existsSync(tmp)).toBe(false);
   });
 
   test('ends what a command leaves behind, and what still runs at close', async () => {

@@ -9,6 +9,7 @@ test.each([
   ['Go linked by hand', '.local/bin/go', 'sdk/go1.26', 'pkg/tool/compile', 'sdk/token'],
   ['a JDK linked by hand', 'bin/java', 'jdks/21', 'lib/jvm.cfg', 'jdks/token'],
   ['Python linked by hand', 'bin/python3', 'built/python', 'lib/os.py', 'built/python/etc/token'],
+  ['Ruby from an rbenv that is a clone', '.rbenv/shims/ruby', '.rbenv', 'libexec/rbenv', '.rbenv/.git/config'],
   ['a tool from Homebrew', '.linuxbrew/bin/jq', '.linuxbrew/Cellar/jq/1.8', 'lib/libjq', '.linuxbrew/etc/token'],
 ])('%s runs through its link on PATH, with no flag', async (_, link, root, part, secret) => {
   const { home, open } = machine('host');
