@@ -12,7 +12,8 @@ export async function check(order: CheckOrder, signal: AbortSignal): Promise<Che
   const { source, settings, folder } = order;
   try {
     const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
-    const job = { order, log, signal, files: await readRepoFiles(source.mirror, source.base, 'work') };
+    const files = await readRepoFiles(source.mirror, source.base, 'work');
+    const job = { order, log, signal, files, overLimit: new AbortController() };
     const { setup, verify } = commandsOf(job);
     const ran = await checkFresh(job, checkoutOf(order, source), { name: 'verify', command: verify ?? 'true' });
     return ran.code === 0 ? { kind: 'passed', setup, verify } : { kind: 'failed', ...ran };

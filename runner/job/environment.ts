@@ -2,9 +2,11 @@
 import { basename } from 'node:path';
 import { MINUTE } from '../../src/protocol/duration.ts';
 import { tail } from '../../src/protocol/text.ts';
+import type { Excess, Resource } from '../sandbox/limits/rules.ts';
 import { openSandbox } from '../sandbox/open.ts';
 import type { Needs, Sandbox } from '../sandbox/sandbox.ts';
 import { startServices } from '../sandbox/services.ts';
+import { Failure } from '../system/failure.ts';
 import { foldersIn } from '../workspace/folders.ts';
 import type { RepoFiles } from '../workspace/repo-files.ts';
 import { type Ran, runShell } from '../workspace/shell.ts';
@@ -21,6 +23,8 @@ export interface Job<Order extends BuildOrder = BuildOrder> {
   files: RepoFiles | null;
   log: LogFile;
   signal: AbortSignal;
+  /** Aborted, with the `Excess`, when any of its sandboxes passes a limit. */
+  overLimit: AbortController;
 }
 export type AgentJob = Job<WorkOrder>;
 
@@ -49,11 +53,15 @@ export class JobEnvironment {
     const subject = spec.issue === null ? 'repo' : `issue-${spec.issue}`;
     const name = `sluice-${basename(spec.repo.name)}-${subject}-${basename(folder).slice(0, 8)}`;
     const sandbox = await openSandbox({ ...options, settings, folders: foldersIn(workspace), stateDir, name });
+    sandbox.overLimit.addEventListener('abort', () => {
+      const [message = ''] = sandbox.denials();
+      job.overLimit.abort({ bound: sandbox.overLimit.reason as Resource, message } satisfies Excess);
+    });
     try {
       if (!hasServices) await startServices(sandbox, job.files?.config.services ?? []);
     } catch (error) {
       await sandbox.close();
-      throw error;
+      throw sandbox.overLimit.aborted ? new Failure(`Its services did not start. ${sandbox.denials()[0]}`) : error;
     }
     return new JobEnvironment(job, sandbox);
   }
@@ -68,11 +76,11 @@ export class JobEnvironment {
     command: string,
     { signal = this.#job.signal, env }: { signal?: AbortSignal; env?: Record<string, string> } = {},
   ): Promise<Ran> {
-    const { log, order } = this.#job;
+    const { log, order, overLimit } = this.#job;
     log.line(`[sluice] ${name}: ${command}`);
     const limit = AbortSignal.timeout(Math.max(order.spec.timeoutMs, COMMAND_MS));
     const ran = await runShell(this.sandbox, command, {
-      signal: AbortSignal.any([signal, limit]),
+      signal: AbortSignal.any([signal, limit, overLimit.signal]),
       env,
       onOutput: log.write,
     });

@@ -10,6 +10,7 @@ import { type Committed, HookFailure, Workspace } from '../workspace/workspace.t
 import { type AgentJob, commandsOf, type JobEnvironment } from './environment.ts';
 import { checkFresh, type FreshRun } from './fresh.ts';
 import { gather, type Gathered } from './gather.ts';
+import { excessIn } from './limits.ts';
 
 export interface Examined {
   /** Null if nothing could be committed. */
@@ -55,8 +56,11 @@ export class Examiner {
   /** For work that the agent did not finish: it is committed and gathered, and not verified. */
   save(message: string): Promise<Examined> {
     return orProblem(async () => {
+      const excess = excessIn(this.#job);
+      if (excess?.bound === 'disk') await this.workspace.shedBulk();
       const committed = await this.workspace.commit(message).catch((error: unknown) => {
-        if (error instanceof HookFailure) return null;
+        // A hook may be the very thing that passed the limit.
+        if (error instanceof HookFailure || excess) return null;
         throw error;
       });
       const found = await this.#gather(committed ?? (await this.workspace.commit(message, 'skip')));

@@ -1,16 +1,20 @@
 import { openSync, writeSync } from 'node:fs';
-import { unlessDiskFull } from '../system/disk.ts';
+import { freeBytes, RESERVE_BYTES, unlessDiskFull } from '../system/disk.ts';
 import { Redactor } from '../system/redact.ts';
+import { formatSize, MIB } from '../system/size.ts';
 
-const FILE_LIMIT = 256 * 1024 * 1024;
+const FILE_LIMIT = 256 * MIB;
 
 /** A redacted log file. Writes block, so that an agent which prints without end waits instead of filling memory. */
 export class LogFile {
+  readonly #path: string;
   readonly #file: number;
   #redactor: Redactor;
   #size = 0;
+  #limit = MIB;
 
   constructor(path: string, secrets: readonly string[]) {
+    this.#path = path;
     this.#file = openSync(path, 'a', 0o600);
     this.#redactor = new Redactor(secrets);
   }
@@ -21,10 +25,14 @@ export class LogFile {
   }
 
   readonly write = (text: string): void => {
-    if (this.#size >= FILE_LIMIT) return;
+    if (this.#size >= this.#limit) return;
     unlessDiskFull(() => {
       this.#size += writeSync(this.#file, this.#redactor.push(text));
-      if (this.#size >= FILE_LIMIT) writeSync(this.#file, `\n[Sluice cut this log at ${FILE_LIMIT / 2 ** 20} MiB.]\n`);
+      if (this.#size < this.#limit) return;
+      // It grows by steps, so that what a job prints cannot take the disk's reserve either.
+      if (this.#size < FILE_LIMIT && freeBytes(this.#path) > RESERVE_BYTES)
+        this.#limit = Math.min(FILE_LIMIT, this.#size + MIB);
+      else writeSync(this.#file, `\n[Sluice cut this log at ${formatSize(this.#size)}.]\n`);
     });
   };
 

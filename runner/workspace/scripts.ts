@@ -176,6 +176,19 @@ if [ -f .gitmodules ]; then
 fi
 `;
 
+/**
+ * The large files have been removed by now, and tracked ones among them come back as they were committed. New files
+ * stay if they come to at most 8 MiB.
+ */
+export const SHED_BULK = String.raw`${PRELUDE}
+git clean -ffdXq
+missing=$(git diff --name-only --diff-filter=D)
+[ -z "$missing" ] || printf '%s\n' "$missing" | git reset --quiet HEAD --pathspec-from-file=-
+git ls-files -z --deleted | git checkout-index -z --stdin
+bytes=$(git ls-files -z --others | tar -cf - --null -T - | head -c 8388609 | wc -c)
+[ $bytes -le 8388608 ] || git clean -ffdq
+`;
+
 /** Prints the LFS object $1, if the clone has it. */
 export const LFS_OBJECT = String.raw`${PRELUDE}
 cat .git/lfs/objects/*/*/"$1" 2>/dev/null || true

@@ -5,6 +5,7 @@ import { basename, dirname, join, posix } from 'node:path';
 import { execa } from 'execa';
 import * as z from 'zod';
 import { DAY } from '../../src/protocol/duration.ts';
+import { measure } from '../sandbox/limits/files.ts';
 import { freeBytes } from '../system/disk.ts';
 import { readJson, writeJson } from '../system/files.ts';
 import { type Checkout, commitsOf } from './clone.ts';
@@ -85,7 +86,7 @@ export class Snapshot {
     const isTraced = keepsTraces(checkout.folder);
     const ran = await setup();
     const trace = ran.code === 0 ? endTrace(checkout.folder, before, isTraced) : null;
-    if (trace && freeBytes(checkout.folder) > LEAST_FREE_BYTES) await this.#save(checkout, trace, notOurs);
+    if (trace && (await hasRoomForCopy(dirname(checkout.folder)))) await this.#save(checkout, trace, notOurs);
     return ran;
   }
 
@@ -157,6 +158,9 @@ export class Snapshot {
     }
   }
 }
+
+const hasRoomForCopy = async (folder: string): Promise<boolean> =>
+  freeBytes(folder) - (await measure([folder])).bytes > LEAST_FREE_BYTES;
 
 /** Virtual environments and the like hold their own path. The two names are equally long, so binary files stay valid. */
 async function relocate(path: string, from: string, to: string): Promise<void> {

@@ -60,6 +60,11 @@ export class Workspace {
     return this.#lines(scripts.RESUME);
   }
 
+  /** For a clone that took too much of the disk: keeps that out of the next commit. */
+  async shedBulk(): Promise<void> {
+    await this.#lines(scripts.SHED_BULK);
+  }
+
   /** Commits what the agent left uncommitted, and leaves the branch checked out at the result. */
   async commit(message: string, hooks: 'run' | 'skip' = 'run'): Promise<Committed> {
     const [kind, ...lines] = await this.#lines(scripts.COMMIT, message.replaceAll('\0', ''), hooks);
