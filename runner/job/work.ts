@@ -19,6 +19,7 @@ import { foldersIn } from '../workspace/folders.ts';
 import { type AgentJob, commandsOf } from './environment.ts';
 import { changeStage } from './change-stage.ts';
 import { filesOf, Journal, JobOutput } from './journal.ts';
+import { concludeWithinLimits, excessIn } from './limits.ts';
 import { LogFile } from './log.ts';
 import type { WorkOrder } from './order.ts';
 import { prepare, type Prepared } from './prepare.ts';
@@ -39,7 +40,7 @@ export async function work(
   try {
     const reading = source && readRepoFiles(source.mirror, source.base, spec.stage);
     const [files, opened] = await Promise.all([reading, gatewayFor(spec.harness)]);
-    [job, gateway] = [{ order, log, signal, files }, opened];
+    [job, gateway] = [{ order, log, signal, files, overLimit: new AbortController() }, opened];
     prepared = await prepare(job, gateway);
   } catch (error) {
     const cause = signal.aborted ? 'interrupted' : error instanceof Failure ? 'setup' : 'runner';
@@ -71,9 +72,11 @@ export async function work(
     journal.note({ phase: 'finishing', usage: ran.record });
     for (const denial of prepared.environment.sandbox.denials()) log.line(`[sluice] ${denial}`);
 
-    const output = await stage.conclude(ran);
+    const output = await concludeWithinLimits(job, stage, ran);
     const pause = ran.ending.kind === 'paused' ? ran.ending : null;
     if (spec.harness === 'command') goal = workspaceToMend(order, output.result);
+    // Its conversation went with its home, and the rest of its workspace must go too.
+    if (excessIn(job)?.bound === 'disk') goal = null;
     await journal.end(JobOutput.parse({ ...output, pause, result: { ...output.result, record: ran.record, goal } }));
   } finally {
     await prepared.environment.sandbox.close();
@@ -130,7 +133,7 @@ function runAgent(
     sandbox,
     folders: foldersIn(workspace),
     settings,
-    signal: job.signal,
+    signal: AbortSignal.any([job.signal, job.overLimit.signal]),
     log: { say: job.log.line, raw },
     ...hooks,
   });
