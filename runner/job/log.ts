@@ -21,20 +21,30 @@ export class LogFile {
 
   /** Replaces the secrets. Call it between lines. */
   hide(secrets: readonly string[]): void {
+    this.flush();
     this.#redactor = new Redactor(secrets);
   }
 
+  /** Writes what was held back because a secret might have begun with it. */
+  flush(): void {
+    this.#append(this.#redactor.end());
+  }
+
   readonly write = (text: string): void => {
+    if (this.#size < this.#limit) this.#append(this.#redactor.push(text));
+  };
+
+  readonly line = (text: string): void => this.write(`${text}\n`);
+
+  #append(redacted: string): void {
     if (this.#size >= this.#limit) return;
     unlessDiskFull(() => {
-      this.#size += writeSync(this.#file, this.#redactor.push(text));
+      this.#size += writeSync(this.#file, redacted);
       if (this.#size < this.#limit) return;
       // It grows by steps, so that what a job prints cannot take the disk's reserve either.
       if (this.#size < FILE_LIMIT && freeBytes(this.#path) > RESERVE_BYTES)
         this.#limit = Math.min(FILE_LIMIT, this.#size + MIB);
       else writeSync(this.#file, `\n[Sluice cut this log at ${formatSize(this.#size)}.]\n`);
     });
-  };
-
-  readonly line = (text: string): void => this.write(`${text}\n`);
+  }
 }

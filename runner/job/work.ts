@@ -77,6 +77,7 @@ export async function work(
     if (spec.harness === 'command') goal = workspaceToMend(order, output.result);
     // Its conversation went with its home, and the rest of its workspace must go too.
     if (excessIn(job)?.bound === 'disk') goal = null;
+    log.flush();
     await journal.end(JobOutput.parse({ ...output, pause, result: { ...output.result, record: ran.record, goal } }));
   } finally {
     await prepared.environment.sandbox.close();
