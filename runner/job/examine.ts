@@ -57,7 +57,8 @@ export class Examiner {
   save(message: string): Promise<Examined> {
     return orProblem(async () => {
       const excess = excessIn(this.#job);
-      if (excess?.bound === 'disk') await this.workspace.shedBulk();
+      const shed = excess?.bound === 'disk' ? await this.workspace.shedBulk() : [];
+      if (excess && shed.length > 0) excess.message += `\nRemoved to make room: ${clip(shed.join(', '), 1000)}`;
       const committed = await this.workspace.commit(message).catch((error: unknown) => {
         // A hook may be the very thing that passed the limit.
         if (error instanceof HookFailure || excess) return null;

@@ -11,6 +11,7 @@ import type { SandboxOptions } from './sandbox.ts';
 import { seccompFilter } from './seccomp.ts';
 import { isSocket, socketsIn } from './sockets.ts';
 import { SUPERVISOR } from './supervisor.ts';
+import { managerVariables } from './toolchains.ts';
 import type { View } from './view.ts';
 
 /** A second, short name for the job's temporary folder: the path of a unix socket may have only about 100 bytes. */
@@ -21,6 +22,9 @@ const ISOLATION = ['--unshare-all', '--unshare-user', '--new-session', '--die-wi
 
 /** More than a job can start between two looks of the watch. */
 const SPARE_PROCESSES = 4096;
+
+const HOME_OF_NOBODY = '/nonexistent';
+const isRoot = (): boolean => process.getuid?.() === 0;
 
 /** Arguments of `bwrap`. The last is the place in the sandbox. */
 type Mount = [...string[], string];
@@ -40,7 +44,7 @@ export function bubblewrap(view: View, { folders, settings, cleanupRecords }: Sa
   return [
     ['/bin/sh', '-c', 'exec "$@" 3<"$0"', filter],
     // Databases and harnesses refuse to run as root, so root appears inside as nobody.
-    process.getuid?.() === 0 ? ['unshare', '--map-user=65534', '--map-group=65534'] : [],
+    isRoot() ? ['unshare', '--map-user=65534', '--map-group=65534'] : [],
     ['bwrap', ...ISOLATION, '--seccomp', '3', ...mountsOf(view, folders.tmp).flat(), '--remount-ro', '/', '--'],
     capProcesses(settings.processes),
     [process.execPath, ...SUPERVISOR],
@@ -52,8 +56,9 @@ function mountsOf(view: View, tmp: string): Mount[] {
   const readable = real(view.readable).filter((path) => !isSocket(path));
   const isReadable = (path: string): boolean => readable.some((folder) => isWithin(path, folder));
   const hidden = [...view.hidden, ...socketsIn(readable)].filter(isReadable);
-  // Java, for one, ignores TMPDIR and HOME. What is written here vanishes with the sandbox.
-  const scratch = ['/tmp', ...['/var/tmp', ...real([homedir()])].filter((path) => path !== '/' && !isReadable(path))];
+  // Java ignores TMPDIR and HOME, and rustup writes beside its toolchains. What is written here vanishes with the sandbox.
+  const homes = [...real([homedir(), managerVariables().RUSTUP_HOME ?? '']), ...(isRoot() ? [HOME_OF_NOBODY] : [])];
+  const scratch = ['/tmp', ...['/var/tmp', ...homes].filter((path) => path !== '/' && !isReadable(path))];
 
   const [shown, covers] = [new Set(readable), new Set([...hidden, ...scratch])];
   /** Whether a mount further out shows it already. */

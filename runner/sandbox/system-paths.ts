@@ -47,7 +47,9 @@ const SETTINGS = [
 ];
 
 const COMMENTS = /<!--[^]*?-->|^\s*[#;].*/gm;
-const CREDENTIAL = /:\/\/[^\s/]*@|_auth|authorization|extraheader|passw|passphrase|secret|token|api.?key/i;
+/** A login in an address, or a setting that is named like a credential and has a value. */
+const CREDENTIAL =
+  /https?:\/\/[^\s/]*@|(_auth|authorization|extraheader|password|passphrase|secret|token|(api|access).?key)["']?\s*[=:>]\s*\S/i;
 
 export const holdsCredential = (settings: string): boolean => CREDENTIAL.test(settings.replaceAll(COMMENTS, ''));
 

@@ -7,9 +7,12 @@ import { isWithin, real, searchPath, findProgram } from './paths.ts';
 /** What the programs in a `bin` or `shims` folder load from beside it. Most of `etc` is left out: it can hold tokens. */
 const BESIDE = [
   ['bin', 'sbin', 'lib', 'lib64', 'libexec', 'include', 'share', 'pyvenv.cfg', 'boot', 'conf/logging'],
-  ['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'],
   ['ssl/certs', 'ssl/cert.pem', 'ssl/cacert.pem', 'ssl/openssl.cnf'],
 ].flat();
+/** Beside a version manager only. Elsewhere a folder of such a name is as likely to be the user's own. */
+const MANAGED = ['versions', 'version', 'plugins', 'pyenv.d', 'rbenv.d', 'installs', 'tools'];
+/** Within a toolchain's folder: a project's variables, .NET's private keys, and the variables of a conda environment. */
+const PRIVATE = ['.env', 'corefx', '../conda-meta/state'];
 
 /** What else an installation needs, by the entry that tells its kind. */
 const MORE = {
@@ -26,14 +29,14 @@ const LANGUAGES = [
 /** Variables that name an installation, which need not be on PATH. */
 const ROOTS = ['JAVA_HOME', 'GOROOT', 'CONDA_PREFIX'];
 
-/** Go, the JDK and .NET need their whole folder, and keep nothing of the user's in it. */
-const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg', 'host/fxr'];
+/** Go, the JDK, .NET and Yarn need their whole folder. */
+const WHOLE_IF = ['pkg/tool', 'lib/jvm.cfg', 'host/fxr', 'bin/yarn.js'];
 
 /** A project's `lib` is its source. But a toolchain may lie in a project, and version managers are clones themselves. */
 const PROJECT_IF = ['.git', '.hg', '.env', 'package.json', 'pyproject.toml', 'Gemfile', 'go.mod', 'Cargo.toml'];
 const TOOLCHAIN_IF = [
-  [...WHOLE_IF, ...Object.keys(MORE), 'pyvenv.cfg', 'include/node', 'bin/flutter'],
-  ['libexec/pyenv', 'libexec/rbenv', 'libexec/nodenv', 'libexec/goenv', 'asdf.sh', 'nvm.sh'],
+  [...WHOLE_IF, ...Object.keys(MORE), 'pyvenv.cfg', 'include/node', 'bin/flutter', 'asdf.sh', 'nvm.sh'],
+  ['pyenv', 'rbenv', 'nodenv', 'goenv', 'jenv', 'phpenv', 'plenv', 'tfenv-exec'].map((name) => `libexec/${name}`),
 ].flat();
 
 /** Where installers keep the programs that they link into `~/.local/bin`. */
@@ -89,8 +92,12 @@ function installation(folder: string, home: string): string[] {
   const more = Object.entries(MORE).flatMap(([sign, names]) =>
     has(prefix, [sign]) ? globSync(names, { cwd: prefix }) : [],
   );
-  return [...BESIDE, ...more].map((name) => join(prefix, name));
+  const isManager = has(prefix, ['shims', 'bin/volta', 'bin/volta-shim', 'libexec/tfenv-exec']);
+  return [...BESIDE, ...(isManager ? MANAGED : []), ...more].map((name) => join(prefix, name));
 }
+
+export const privateIn = (toolchains: string[]): string[] =>
+  real(toolchains.flatMap((folder) => PRIVATE.map((name) => join(folder, name))));
 
 /** Neither a project nor a folder such as /opt does, even if it is on PATH. */
 const holdsOnlyPrograms = (folder: string): boolean =>

@@ -7,7 +7,7 @@ import { CERTIFICATES } from './environment.ts';
 import { findProgram, granted, isWithin, real } from './paths.ts';
 import type { SandboxOptions } from './sandbox.ts';
 import { systemPaths } from './system-paths.ts';
-import { toolchainPaths } from './toolchains.ts';
+import { privateIn, toolchainPaths } from './toolchains.ts';
 
 const READ_BY_OTHERS = 0o004;
 
@@ -26,16 +26,12 @@ export function viewOf(options: SandboxOptions, env: Record<string, string>): Vi
   const [system, given] = [systemPaths(), granted(options)];
   const isGiven = (path: string): boolean => real(given).some((each) => isWithin(path, each));
   const configuration = system.filter((path) => path.includes('/etc/'));
+  const toolchains = toolchainPaths([process.execPath, 'bash', ...needs.programs]);
+  const secret = [...real(configuration.flatMap(privateAmong)), ...privateIn(toolchains)];
   return {
-    readable: [
-      ...system,
-      ...toolchainPaths([process.execPath, 'bash', ...needs.programs]),
-      ...certificates,
-      ...given,
-      inbox(cleanupRecords),
-    ].filter(isAbsolute),
+    readable: [...system, ...toolchains, ...certificates, ...given, inbox(cleanupRecords)].filter(isAbsolute),
     writable: [folders.repo, folders.home, folders.tmp],
-    hidden: [...real([stateDir]), ...real(configuration.flatMap(privateAmong)).filter((path) => !isGiven(path))],
+    hidden: [...real([stateDir]), ...secret.filter((path) => !isGiven(path))],
   };
 }
 

@@ -1,5 +1,6 @@
 // A disk that fills up is often freed again soon, by another job's end. Finished work waits for that.
 import { statfsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { MINUTE, SECOND } from '../../src/protocol/duration.ts';
 import { messageOf } from '../../src/protocol/text.ts';
@@ -37,6 +38,13 @@ export const waitingForRoom = <Value>(path: string, action: () => Value | Promis
     maxTimeout: 5 * SECOND,
     shouldRetry: ({ error }) => saysDiskFull(error) || isDiskFull(path),
   });
+
+/** Waits until `isEnough` holds for the room at `path`. False if it does not in time. */
+export async function untilRoom(path: string, isEnough: (room: number) => boolean): Promise<boolean> {
+  for (const giveUpAt = Date.now() + LONGEST_WAIT_MS; Date.now() < giveUpAt; await sleep(SECOND, null, { ref: false }))
+    if (isEnough(roomIn(path))) return true;
+  return false;
+}
 
 /** For what may be lost without harm, such as a line of a log. */
 export function unlessDiskFull(write: () => void): void {

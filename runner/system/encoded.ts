@@ -9,8 +9,8 @@ const GROUP = 4;
 const DUMP_LINE = /(?<=[0-9a-f]{8})(: [0-9a-fA-F ]{39}|  [0-9a-f ]{48})(  .{0,18}(?:\r?\n[0-9a-f]{0,8})?)/g;
 const ESCAPED_SPACE = /\\[nrt]/g;
 /** What is left of a dump's line, from within its hex. */
-const REST_OF_DUMP_LINE = /[0-9a-fA-F ]{0,48} {2}.{0,18}/y;
-const START_OF_DUMP_LINE = /[0-9a-f]{8}(?:: [0-9a-fA-F ]{1,39}|  [0-9a-f ]{1,48})$/;
+const REST_OF_DUMP_LINE = /[0-9a-fA-F ]{0,80} {2}.{0,34}/y;
+const START_OF_DUMP_LINE = /[0-9a-f]{7}:? [0-9a-fA-F ]{1,80}$/;
 
 const IS_SYMBOL = Uint8Array.from({ length: 256 }, (_, code) => Number(/[a-z0-9]/i.test(String.fromCharCode(code))));
 
@@ -36,7 +36,7 @@ const withoutLayout = (text: string): string =>
 
 /** A dump spells the same bytes out beside their hex, so a span that ends in the hex takes in the rest of its line. */
 export function withTextColumn(text: string, [from, to]: Span): Span {
-  if (!START_OF_DUMP_LINE.test(text.slice(Math.max(to - 60, 0), to))) return [from, to];
+  if (!START_OF_DUMP_LINE.test(text.slice(Math.max(to - 90, 0), to))) return [from, to];
   REST_OF_DUMP_LINE.lastIndex = to;
   return [from, to + (REST_OF_DUMP_LINE.exec(text)?.[0].length ?? 0)];
 }

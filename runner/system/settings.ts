@@ -1,9 +1,12 @@
 // How a machine is exposed. These are the runner's own settings (`[runner]`, or flags), never the Worker's.
 import * as z from 'zod';
-import { bytesOf } from './size.ts';
+import { bytesOf, MIB } from './size.ts';
 
 const Text = z.string().trim().min(1);
-const Size = Text.refine((size) => !Number.isNaN(bytesOf(size)), 'expected a size such as 512m or 8g');
+const Size = Text.refine((size) => !Number.isNaN(bytesOf(size)), 'expected a size such as 512m or 8g').refine(
+  (size) => !(bytesOf(size) > 0 && bytesOf(size) < MIB),
+  'that is under a megabyte; give it a unit, as in 512m or 8g',
+);
 const Variables = z.array(z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable'));
 
 export const RunnerSettings = z.strictObject({

@@ -177,16 +177,18 @@ fi
 `;
 
 /**
- * The large files have been removed by now, and tracked ones among them come back as they were committed. New files
- * stay if they come to at most 8 MiB.
+ * The large files have been removed by now, and tracked ones among them come back as they were committed. Of the
+ * new files and folders, the smallest 8 MiB stay. Prints the largest of the others.
  */
 export const SHED_BULK = String.raw`${PRELUDE}
 git clean -ffdXq
 missing=$(git diff --name-only --diff-filter=D)
 [ -z "$missing" ] || printf '%s\n' "$missing" | git reset --quiet HEAD --pathspec-from-file=-
 git ls-files -z --deleted | git checkout-index -z --stdin
-bytes=$(git ls-files -z --others | tar -cf - --null -T - | head -c 8388609 | wc -c)
-[ $bytes -le 8388608 ] || git clean -ffdq
+bulk=$(git ls-files -z --others --directory | xargs -0 du -sk -- /dev/null | sort -n |
+  awk '(kib += $1) > 8192 { sub(/^[0-9]+\t/, ""); print }')
+printf %s "$bulk" | tr '\n' '\0' | xargs -0 rm -rf --
+printf '%s\n' "$bulk" | tail -n 20
 `;
 
 /** Prints the LFS object $1, if the clone has it. */

@@ -60,9 +60,9 @@ export class Workspace {
     return this.#lines(scripts.RESUME);
   }
 
-  /** For a clone that took too much of the disk: keeps that out of the next commit. */
-  async shedBulk(): Promise<void> {
-    await this.#lines(scripts.SHED_BULK);
+  /** For a clone that took too much of the disk: keeps that out of the next commit. Gives what it removed. */
+  shedBulk(): Promise<string[]> {
+    return this.#lines(scripts.SHED_BULK);
   }
 
   /** Commits what the agent left uncommitted, and leaves the branch checked out at the result. */

@@ -61,7 +61,7 @@ const BOUNDS: Record<Bound, string> = {
   progress: 'The agent stopped making progress',
   memory: "It passed its runner's limit on memory (--memory)",
   processes: "It passed its runner's limit on processes (--processes)",
-  disk: "It passed its runner's limit on disk space (--disk)",
+  disk: "It ran out of disk space (--disk, or its runner's disk filled up)",
 };
 
 const QUARANTINES = {

@@ -14,7 +14,8 @@ const GREEDY = `const held = Buffer.alloc(${400 * 2 ** 20}, 1); setInterval(() =
 test('a job that fills the disk and one whose verify takes too much memory are stopped, and the drain goes on', async () => {
   const files = { '.sluice.toml': 'verify = "test ! -e greedy.js || node greedy.js"\n', 'data.txt': 'data' };
   const repo = await backlog(forge, 3, { files });
-  const fills = `${commits('first.txt')}; ${writes('second.txt', 'left')}; cat /dev/zero | tee big >> data.txt`;
+  const fills = `${commits('first.txt')}; ${writes('second.txt', 'left')}; mkdir out;
+    for n in $(seq 20); do head -c 900000 /dev/zero > out/$n; done; cat /dev/zero | tee big >> data.txt`;
   const { user, drain } = await scene(
     forge,
     (call) => [fills, `${writes('greedy.js', GREEDY)}; ${done()}`][call.issue - 1] ?? fixes(call),
@@ -29,7 +30,7 @@ test('a job that fills the disk and one whose verify takes too much memory are s
     [expect.stringMatching(/failed - .*--disk/)],
     [expect.stringMatching(/failed - .*--memory/)],
   ]);
-  expect(stderr).toMatch(/#1 .*stopped for filling the disk/);
+  expect(stderr).toMatch(/#1 .*the disk was filling up[^]*Removed to make room: out\//);
   expect(stderr).toMatch(/#2 .*more than 300 MiB of memory/);
   expect(stderr).not.toContain('is kept in');
 

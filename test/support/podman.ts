@@ -9,7 +9,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { need } from './needs.ts';
 
 const TOOLS = [
-  'awk basename bash cat chmod cksum cp cut date dirname env find git grep head id ln ls mkdir mktemp mv printenv readlink',
+  'awk basename bash cat chmod cksum cp cut date dirname du env find git grep head id ln ls mkdir mktemp mv printenv readlink',
   'nice printf python3 rm sed seq setsid sh sleep sort tail tar tee touch tr true false uname wc xargs',
 ].flatMap((line) => line.split(' '));
 

@@ -122,9 +122,10 @@ function opening({ name, scope, run }: Plan): string {
   const { daily_budget_usd: usd = SHARED_DAILY_BUDGET.usd, daily_token_budget: tokens = SHARED_DAILY_BUDGET.tokens } =
     scope;
   const day = `${dollars(usd)} and ${grouped(tokens)} tokens a day (UTC)`;
+  const job = Math.min(scope.max_budget_usd, scope.issue_budget_usd);
   return [
     `${what} with ${scope.harness}, ${maxParallel(scope)} at a time.`,
-    `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(scope.max_budget_usd)} a job.`,
+    `Spending ceiling: ${day}, ${dollars(scope.issue_budget_usd)} an issue, ${dollars(job)} a job.`,
     ...harnessesOf(scope).flatMap((harness) => unenforcedLimits(harness, loginOf(harness)) ?? []),
   ].join('\n');
 }

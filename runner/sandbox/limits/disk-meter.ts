@@ -2,7 +2,7 @@
 // free. So they are measured when the disk has lost enough for the job to be past a limit, and otherwise seldom.
 import { statSync } from 'node:fs';
 import { SECOND } from '../../../src/protocol/duration.ts';
-import { RESERVE_BYTES, roomIn } from '../../system/disk.ts';
+import { RESERVE_BYTES, roomIn, untilRoom } from '../../system/disk.ts';
 import { GIB } from '../../system/size.ts';
 import type { Folders } from '../sandbox.ts';
 import { measure } from './files.ts';
@@ -22,6 +22,7 @@ export class DiskMeter {
   readonly #folders: Folders;
   readonly #members: Members;
   readonly #limits: Limits;
+  readonly #freeAtFirst: number;
   #free: number;
   #measured = 0;
   /** What the disk has lost since then, to this job or to anything else. */
@@ -34,7 +35,7 @@ export class DiskMeter {
     this.#folders = folders;
     this.#members = members;
     this.#limits = limits;
-    this.#free = roomIn(folders.repo);
+    this.#free = this.#freeAtFirst = roomIn(folders.repo);
   }
 
   /** How long the job can be left alone before it could reach the reserve. */
@@ -76,7 +77,12 @@ export class DiskMeter {
       this.#lost -= lostBefore;
       this.#routineAt = Date.now() + Math.max(ROUTINE.leastMs, ROUTINE.restPerWork * (Date.now() - began));
       this.#sample();
-      return judgeDisk(use, this.#free, this.#limits);
+      const excess = judgeDisk(use, this.#free, this.#limits);
+      const isMainCause = use.bytes > Math.min(this.#limits.disk, (this.#freeAtFirst - this.#free) / 2);
+      if (!excess || isMainCause) return excess;
+      // Whatever else took most of the disk may give it back, so the job only waits at first.
+      paused ??= this.#members.pause();
+      return (await untilRoom(repo, (room) => use.bytes <= shareOf(room))) ? null : excess;
     } finally {
       clearInterval(timer);
       (await paused)?.();

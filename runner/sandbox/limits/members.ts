@@ -6,7 +6,7 @@ import type { SandboxLauncher } from '../launcher.ts';
 import { deletedFiles, enforcedByKernel, processesUnder, useOf } from './proc.ts';
 import type { Limits, Resource } from './rules.ts';
 
-const RESOURCES = ['processes', 'disk', 'memory'] as const;
+const RESOURCES = ['processes', 'memory'] as const;
 
 export interface Members {
   /** The limit that they are past, as far as that can be told without measuring the job's folders. */

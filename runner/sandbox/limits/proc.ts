@@ -29,7 +29,7 @@ export const processesUnder = (init: number): string[] =>
     .filter(Number)
     .map((pid) => `/proc/${init}/root/proc/${pid}`);
 
-export function useOf(processes: string[], limits: Limits): Record<Resource, number> {
+export function useOf(processes: string[], limits: Limits): Pick<Limits, 'memory' | 'processes'> {
   const statuses = processes.map((folder) => read(`${folder}/status`));
   const inTmpfs = tmpfsBytes(processes);
   // Shared memory is mostly files of a tmpfs.
@@ -37,7 +37,6 @@ export function useOf(processes: string[], limits: Limits): Record<Resource, num
   const use = {
     memory: memory(total(statuses, 'RssAnon', 'VmSwap'), total(statuses, 'RssShmem')),
     processes: total(statuses, 'Threads'),
-    disk: inTmpfs,
   };
   if (use.memory <= limits.memory) return use;
   // That counted a page once for each process that shares it. The exact figure is slower to get.

@@ -53,7 +53,7 @@ export function judgeDisk({ bytes, recent }: DiskUse, free: number, limits: Limi
   return {
     bound: 'disk',
     message:
-      `The job was stopped for filling the disk: it had ${formatSize(bytes)} of files, with ${formatSize(free)} left. ` +
+      `The job was stopped because the disk was filling up: it had ${formatSize(bytes)} of files, with ${formatSize(free)} left. ` +
       'Make room, or use another --state-dir',
   };
 }

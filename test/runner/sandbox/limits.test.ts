@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { RESERVE_BYTES, roomIn } from '../../../runner/system/disk.ts';
+import { RESERVE_BYTES, roomIn, untilRoom } from '../../../runner/system/disk.ts';
 import { MIB } from '../../../runner/system/size.ts';
 import { type Choices, inThisSuite, type Kind, machine, processesWith, uniqueSeconds } from './machine.ts';
 
@@ -43,11 +43,29 @@ describe.each(KINDS)('%s', (kind) => {
 });
 
 describe.each(CONFINING)('%s', (kind) => {
-  test.each([
-    ['a file that is deleted and still open', `exec 3> big; rm big; ${zeros(30)} >&3`],
-    ['/tmp', `${zeros(30)} > /tmp/big`],
-  ])('%s counts as disk', async (_, script) => {
-    await expectStopped(kind, 'disk', { disk: '20m' }, script);
+  test('a file that is deleted and still open counts as disk', async () => {
+    await expectStopped(kind, 'disk', { disk: '20m' }, `exec 3> big; rm big; ${zeros(30)} >&3`);
+  });
+
+  test('/tmp counts as memory', async () => {
+    await expectStopped(kind, 'memory', { memory: '100m' }, `${zeros(120)} > /tmp/big`);
+  });
+
+  test('a job waits while something else has filled the disk, and then goes on', async () => {
+    const room = (bytes: number) => vi.mocked(roomIn).mockReturnValue(RESERVE_BYTES + bytes);
+    onTestFinished(() => void [roomIn, untilRoom].map((each) => vi.mocked(each).mockReset()));
+    room(900 * MIB);
+    const { sandbox, sh, folders } = await machine(kind).open();
+    vi.mocked(untilRoom).mockImplementation(async () => (room(900 * MIB), true));
+    const writing = sh(`touch begun; until [ -e go ]; do ${zeros(20)} > big; sleep 0.1; done`);
+    await expect.poll(() => existsSync(join(folders.repo, 'begun'))).toBe(true);
+    for (let left = 100; vi.mocked(untilRoom).mock.calls.length === 0; left -= 20) {
+      room(Math.max(left, -200) * MIB);
+      await sh('sleep 0.1');
+    }
+    await sh('touch go');
+    expect([(await writing).code, sandbox.overLimit.aborted]).toEqual([0, false]);
+    expect(untilRoom).toHaveBeenCalled();
   });
 
   test('memory that forked processes share counts once', async () => {
@@ -66,7 +84,8 @@ describe.each(CONFINING)('%s', (kind) => {
       least = Math.min(least, room);
       return room;
     });
-    onTestFinished(() => void vi.mocked(roomIn).mockReset());
+    vi.mocked(untilRoom).mockResolvedValue(false);
+    onTestFinished(() => void [roomIn, untilRoom].map((each) => vi.mocked(each).mockReset()));
     const [neighbour, ...hogs] = await Promise.all([open(), open(), open()]);
     const working = await neighbour.sandbox.spawn(['sh', '-c', `${zeros(90)} > big; echo built; cat > notes`]);
     await once(working.stdout, 'data');
@@ -82,8 +101,8 @@ describe.each(CONFINING)('%s', (kind) => {
 });
 
 test.each(inThisSuite('host'))('%s: a tmpfs that the job mounts for itself counts', async (kind) => {
-  const mounts = `mount -t tmpfs none "$TMPDIR" && ${zeros(30)} > "$TMPDIR/big" && sleep 600`;
-  await expectStopped(kind, 'disk', { disk: '20m' }, `unshare --map-root-user --mount sh -c '${mounts}' || exit`);
+  const mounts = `mount -t tmpfs none "$TMPDIR" && ${zeros(120)} > "$TMPDIR/big" && sleep 600`;
+  await expectStopped(kind, 'memory', { memory: '100m' }, `unshare --map-root-user --mount sh -c '${mounts}' || exit`);
 });
 
 test.each(inThisSuite('host'))('%s: no single allocation can take most of the disk', async (kind) => {

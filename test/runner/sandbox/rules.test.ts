@@ -18,8 +18,8 @@ test.each([
   expect(limitsOf(RunnerSettings.parse({ memory })).memory).toBe(bytes);
 });
 
-test.each(['lots', '4x', '-1g', '1.2.3g', 'g'])('%s is refused as a size', (disk) => {
-  expect(RunnerSettings.safeParse({ disk }).error?.message).toContain('such as 512m');
+test.each(['lots', '4x', '-1g', '1.2.3g', 'g', '8'])('%s is refused as a size', (disk) => {
+  expect(RunnerSettings.safeParse({ disk }).error?.message).toContain('512m or 8g');
 });
 
 test.each([
@@ -39,6 +39,10 @@ test.each([
   ['registry=https://npm.example.com/', false],
   ['[credential]\nhelper = store', false],
   ['<!-- <password>example</password> -->\n# token = example', false],
+  ['{"permissions":{"deny":["Read(./secrets/**)"]}}', false],
+  ['model_auto_compact_token_limit = 9', false],
+  ['[url "ssh://git@example.com/"]', false],
+  ['{"env": {"ANTHROPIC_AUTH_TOKEN": "abc"}}', true],
   ['//npm.example.com/:_authToken=abc', true],
   ['index-url = https://me:abc@pypi.example.com/simple', true],
   ['extraHeader = Authorization: Basic abc', true],

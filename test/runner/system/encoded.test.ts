@@ -81,3 +81,8 @@ test('a short secret is found in base64 that is mostly signs', () => {
 test('a line is not kept waiting because its last letter could begin an encoded secret', () => {
   expect(new Redactor([KEY]).push('Running tsc\n')).toBe('Running tsc\n');
 });
+
+test('the text beside a dump in another layout is redacted with its hex', () => {
+  const text = dump(Buffer.from(KEY.slice(0, 80)), (at, row, column) => `${at.slice(1)} ${hex(row, ' ')}  >${column}<`);
+  expect(piecesIn(redact(text, [KEY]))).toEqual([]);
+});
