@@ -23,7 +23,7 @@ const SPENDS: Record<(typeof VENDORS)[number], Step> = {
 };
 
 test.for(VENDORS.flatMap((harness) => (['host', 'container'] as const).map((sandbox) => ({ harness, sandbox }))))(
-  '$harness in $sandbox has no key to publish, is stopped at $2, and its dollars are shown',
+  '$harness in $sandbox has no key to publish, is stopped at two dollars, and has its cost shown',
   async ({ harness, sandbox }) => {
     const repo = await backlog(forge, 2);
     const leak = `{ ${searchesFor(DUMMY_KEY)}; ${ENCODED_KEYS}; } > leak.txt && git add leak.txt && git commit -qm Leak`;

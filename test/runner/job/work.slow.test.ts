@@ -43,7 +43,7 @@ test('a login that is renewed while a job is prepared stays out of its log', asy
   const repo = await backlog(forge, 1);
   const { drain, agents, user } = await scene(forge, (call) => {
     if (call.stage) return `${says(`The token is ${accessToken}.`)}; ${fixes(call)}`;
-    write(join(user.home, '.claude/.credentials.json'), { claudeAiOauth: { accessToken } });
+    write(join(user.home, '.codex/auth.json'), { tokens: { access_token: accessToken, account_id: 'account' } });
     return 'true';
   });
   await drain([repo], '--setup', agents.command);

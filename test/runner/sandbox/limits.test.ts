@@ -28,7 +28,7 @@ async function expectStopped(kind: Kind, bound: string, settings: Choices['setti
 
 describe.each(KINDS)('%s', (kind) => {
   test('a job is stopped for the memory of its processes together', async () => {
-    await expectStopped(kind, 'memory', { memory: '200m' }, `${holds(120)} & ${holds(120)}`);
+    await expectStopped(kind, 'memory', { memory: '300m' }, `${holds(170)} & ${holds(170)}`);
   });
 
   test('a job is stopped for too many processes', async () => {
@@ -48,7 +48,7 @@ describe.each(CONFINING)('%s', (kind) => {
   });
 
   test('/tmp counts as memory', async () => {
-    await expectStopped(kind, 'memory', { memory: '100m' }, `${zeros(120)} > /tmp/big`);
+    await expectStopped(kind, 'memory', { memory: '300m' }, `${zeros(320)} > /tmp/big`);
   });
 
   test('a job waits while something else has filled the disk, and then goes on', async () => {
