@@ -35,7 +35,7 @@ export async function work(
   const journal = new Journal(folder, identify(process.pid) ?? { pid: process.pid, started: '' });
   const log = new LogFile(filesOf(folder).output, sandboxSecrets(settings));
 
-  preloadSandbox(settings);
+  void preloadSandbox(settings);
   let job: AgentJob, prepared: Prepared, gateway: Gateway | null;
   try {
     const reading = source && readRepoFiles(source.mirror, source.base, spec.stage);

@@ -19,8 +19,15 @@ const KINDS = {
   none: () => import('./none.ts'),
 };
 
-/** Loads its code while git is at work. A failure to load shows when the sandbox is opened. */
-export const preloadSandbox = ({ sandbox }: RunnerSettings): void => void KINDS[sandbox]().catch(() => {});
+/** Gets ready while git is at work. A failure shows when the sandbox is opened. */
+export async function preloadSandbox({ sandbox }: RunnerSettings): Promise<void> {
+  try {
+    await KINDS[sandbox]();
+    if (sandbox === 'host') (await import('./view.ts')).surveyAhead();
+  } catch {
+    // It is tried again then.
+  }
+}
 
 /** Throws a `Failure` with the remedy if the sandbox cannot start. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {

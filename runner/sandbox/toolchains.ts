@@ -62,22 +62,34 @@ export function managerVariables(): Record<string, string> {
 
 const has = (folder: string, signs: string[]): boolean => signs.some((sign) => existsSync(join(folder, sign)));
 
-/** The paths needed to run everything on PATH, and `programs` and the languages wherever their links lead. */
-export function toolchainPaths(programs: string[]): string[] {
-  const [home = homedir()] = real([homedir()]);
+const realHome = (): string => real([homedir()])[0] ?? homedir();
+
+/** The paths needed to run everything on PATH, and the languages wherever their links lead. */
+export function toolchainPaths(): string[] {
+  const home = realHome();
   const rustup = managerVariables().RUSTUP_HOME;
   const roots = ROOTS.flatMap((name) => process.env[name] || []);
   const folders = [...searchPath(), ...roots.map((root) => join(root, 'bin'))].filter(holdsOnlyPrograms);
-  const files = [...programs, ...LANGUAGES].flatMap((program) => findProgram(program) ?? []);
   const paths = [
     ...folders,
-    ...files,
-    ...real([...folders, ...real(files).map(dirname)]).flatMap((folder) => installation(folder, home)),
+    ...real(folders).flatMap((folder) => installation(folder, home)),
     ...SHARED.map((path) => join(home, path)),
     ...(rustup ? [join(rustup, 'toolchains'), join(rustup, 'settings.toml')] : []),
   ];
-  return [...new Set(paths)].filter((path) => real([path]).some((to) => !isWithin(home, to)));
+  return [...besideHome(paths, home), ...programPaths([process.execPath, 'bash', ...LANGUAGES])];
 }
+
+/** The paths needed to run these programs, wherever their links lead. */
+export function programPaths(programs: string[]): string[] {
+  const home = realHome();
+  const files = programs.flatMap((program) => findProgram(program) ?? []);
+  const folders = new Set(real(files).map(dirname));
+  return besideHome([...files, ...[...folders].flatMap((folder) => installation(folder, home))], home);
+}
+
+/** Those that exist, and would not show the whole home. */
+const besideHome = (paths: string[], home: string): string[] =>
+  [...new Set(paths)].filter((path) => real([path]).some((to) => !isWithin(home, to)));
 
 function installation(folder: string, home: string): string[] {
   const packages = /^.*?\/node_modules(?=\/|$)/.exec(folder);

@@ -7,7 +7,7 @@ import { CERTIFICATES } from './environment.ts';
 import { findProgram, granted, isWithin, real } from './paths.ts';
 import type { SandboxOptions } from './sandbox.ts';
 import { systemPaths } from './system-paths.ts';
-import { privateIn, toolchainPaths } from './toolchains.ts';
+import { privateIn, programPaths, toolchainPaths } from './toolchains.ts';
 
 const READ_BY_OTHERS = 0o004;
 
@@ -20,18 +20,36 @@ export interface View {
   hidden: string[];
 }
 
+/** The part of the view that is the same for every job. */
+type MachineView = Omit<View, 'writable'>;
+
+function surveyMachine(): MachineView {
+  const [system, toolchains] = [systemPaths(), toolchainPaths()];
+  const configuration = system.filter((path) => path.includes('/etc/'));
+  return {
+    readable: [...system, ...toolchains],
+    hidden: [...real(configuration.flatMap(privateAmong)), ...privateIn(toolchains)],
+  };
+}
+
+let surveyed: MachineView | undefined;
+
+/** Surveys the machine once for all of this process's sandboxes. That takes as long as a small clone. */
+export function surveyAhead(): void {
+  surveyed = surveyMachine();
+}
+
 export function viewOf(options: SandboxOptions, env: Record<string, string>): View {
   const { folders, needs, stateDir, cleanupRecords } = options;
   const certificates = Object.entries(env).flatMap(([name, path]) => (CERTIFICATES.test(name) ? [path] : []));
-  const [system, given] = [systemPaths(), granted(options)];
+  const [machine, programs, given] = [surveyed ?? surveyMachine(), programPaths(needs.programs), granted(options)];
   const isGiven = (path: string): boolean => real(given).some((each) => isWithin(path, each));
-  const configuration = system.filter((path) => path.includes('/etc/'));
-  const toolchains = toolchainPaths([process.execPath, 'bash', ...needs.programs]);
-  const secret = [...real(configuration.flatMap(privateAmong)), ...privateIn(toolchains)];
+  const readable = new Set([...machine.readable, ...programs, ...certificates, ...given, inbox(cleanupRecords)]);
+  const hidden = [...machine.hidden, ...privateIn(programs)].filter((path) => !isGiven(path));
   return {
-    readable: [...system, ...toolchains, ...certificates, ...given, inbox(cleanupRecords)].filter(isAbsolute),
+    readable: [...readable].filter(isAbsolute),
     writable: [folders.repo, folders.home, folders.tmp],
-    hidden: [...real([stateDir]), ...secret.filter((path) => !isGiven(path))],
+    hidden: [...new Set([...real([stateDir]), ...hidden])],
   };
 }
 
