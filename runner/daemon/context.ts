@@ -6,6 +6,7 @@ import type { BuildOrder } from '../job/order.ts';
 import { type Client, Unreachable } from '../system/client.ts';
 import type { RunnerSettings } from '../system/settings.ts';
 import { RemoteError } from '../workspace/remote.ts';
+import type { Standby } from './standby.ts';
 import type { RunnerStore } from './store.ts';
 
 /** What a runner's jobs share. */
@@ -19,6 +20,7 @@ export interface Context {
   gitTokens: Record<string, string>;
   /** The runner's own credentials, which no job's process is given. */
   withheld: string[];
+  standby: Standby;
   say: (line: string) => void;
   /** Fires when the runner leaves. Jobs then stop being followed, and stay on disk for the next. */
   leaving: AbortSignal;

@@ -1,6 +1,5 @@
 // One lease's time in a job process: from the fetch to the output in its journal.
 import type { ChildProcess } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
 import { SECOND } from '../../src/protocol/duration.ts';
 import type { StartPermit, Lease } from '../../src/protocol/job.ts';
 import { type JournalEntry, filesOf, readJournal } from '../job/journal.ts';
@@ -12,7 +11,6 @@ import { buildOrderOf, type Context } from './context.ts';
 import { follow } from './follow.ts';
 import type { Access } from './remote.ts';
 import { BaseRewritten, bringsBack, fetchTips, sourceOf } from './source.ts';
-import { spawnJob } from './spawn.ts';
 
 /** How long a cancelled job has to end its agent and save its commits. */
 const WIND_DOWN_MS = 10 * SECOND;
@@ -33,14 +31,9 @@ export class JobProcess {
     this.#folder = context.store.path('jobs', lease.token);
   }
 
-  /** The process loads while the mirror is fetched. */
   async launch(): Promise<void> {
-    const { withheld } = this.#context;
     const { spec } = this.#lease;
-    const errors = openSync(filesOf(this.#folder).output, 'a', 0o600);
-    this.#child = spawnJob(withheld, errors).on('error', () => {});
-    closeSync(errors);
-
+    this.#child = this.#context.standby.take(filesOf(this.#folder).output);
     const source = spec.kind === 'triage' ? null : await this.#fetchSource();
     this.#send({ ...buildOrderOf(this.#context, this.#lease), kind: 'work', spec, source });
   }

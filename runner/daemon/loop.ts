@@ -17,6 +17,7 @@ import { type Context, isVoid } from './context.ts';
 import type { Harnesses } from './harnesses.ts';
 import { Job } from './job.ts';
 import { listen, type NotifierConnection } from './notifier.ts';
+import { Standby } from './standby.ts';
 import { StoredLease } from './stored-lease.ts';
 
 const POLL_MS = { notified: MINUTE, unnotified: 5 * SECOND };
@@ -55,9 +56,10 @@ export class RunnerLoop {
   #lastError: string | null = null;
   #failure: Failure | null = null;
 
-  constructor(shared: Omit<Context, 'leaving'>, options: LoopOptions) {
+  constructor(shared: Omit<Context, 'standby' | 'leaving'>, options: LoopOptions) {
     setMaxListeners(0, this.#leave.signal);
-    this.#context = { ...shared, leaving: this.#leave.signal };
+    const leaving = this.#leave.signal;
+    this.#context = { ...shared, standby: new Standby(shared.store.standbyLog, shared.withheld, leaving), leaving };
     this.#options = options;
     this.#local = /^http:\/\/(127\.|localhost)/.test(options.connection.url);
     this.ended = this.#end.promise;

@@ -51,6 +51,10 @@ export class RunnerStore {
     return join(this.#root, area, name);
   }
 
+  get standbyLog(): string {
+    return join(this.#root, 'standby.log');
+  }
+
   list(area: Area): string[] {
     return readdirSync(this.path(area));
   }

@@ -68,7 +68,7 @@ export async function gateway() {
     const call = `a request of ${Math.round(body.length / 1000)} kB`;
     rows.push({ call, 'added ms, median': percentile(added, 50), p95: percentile(added, 95), 'peak MB': await peak() });
   }
-  for (const megabytes of [10, 1000]) {
+  for (const megabytes of [10, 500, 2000]) {
     replyBytes = megabytes * 1e6;
     await firstByte(`${url}/main`, key, conversation(10));
     rows.push({ call: `a reply of ${megabytes} MB`, 'peak MB': await peak() });
