@@ -229,7 +229,8 @@ describe.each(inThisSuite('host'))('%s', () => {
       '/var/log',
       '/srv',
       '/boot',
-    ];
+      // The way to this project's own toolchain must exist.
+    ].filter((path) => !import.meta.dirname.startsWith(`${path}/`));
     expect(await present(...needed, ...unneeded)).toEqual(needed);
   });
 });
